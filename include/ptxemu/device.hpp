@@ -1,0 +1,101 @@
+// An emulated GPU with its driver and its memory: what CUDA calls a context.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <ranges>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "ptxemu/buffer.hpp"
+#include "ptxemu/gpu.hpp"
+#include "ptxemu/module.hpp"
+#include "ptxemu/status.hpp"
+
+namespace ptxemu {
+
+namespace api {
+struct DeviceState;
+}
+
+// Each member is also an option of the command, and a PTXEMU_ variable.
+struct DeviceOptions {
+  std::string gpu;       // "sm_52", or a card such as "gtx970". Empty: sm_90.
+  std::string driver;    // A CUDA release such as "7.5". Empty: the newest that supports the GPU.
+  std::string check;     // "race", "uninitialized", "all" or "none". Empty: none.
+  unsigned threads = 0;  // Host threads. 0: the cores that the process may use.
+  std::optional<std::uint64_t> schedule;  // Runs a warp at a time, in an order drawn from this seed.
+  std::filesystem::path report;           // A file to append findings to, as lines of JSON.
+  double timeout = 0;                     // Seconds for one launch. 0: no limit.
+  // "avx512", "avx2", "baseline", or "plain" for the slow reference mode. Empty: the best that the host has.
+  std::string engine;
+
+  // Throws Error, naming the variable, if one is malformed.
+  PTXEMU_API static DeviceOptions from_environment();
+};
+
+// What lies at an address.
+struct AllocationInfo {
+  Address address{};
+  std::size_t bytes = 0;
+  std::string name;
+  bool host = false;  // Made by map_host.
+};
+
+// Copies share one device. All members may be called from any thread; launches take turns.
+class PTXEMU_API Device {
+ public:
+  // Throws Error if an option is not understood, or the driver does not support the GPU.
+  explicit Device(const DeviceOptions& options = {});
+
+  const Gpu& gpu() const;
+  const Driver& driver() const;
+
+  // An image is PTX, a fat binary, or an ELF file that holds one. Throws Error where the driver would refuse.
+  Module load(std::string_view image, const std::string& name = "<ptx>") const;
+  Module load_file(const std::filesystem::path& path) const;
+  // Several images, as one module in which each one's .extern names find the others' definitions.
+  Module link(std::span<const std::string_view> images, const std::string& name = "<linked>") const;
+
+  // Unwritten memory. `name` and `origin` (where the host allocated it) appear in findings.
+  Memory allocate_bytes(std::size_t bytes, const std::string& name = {},
+                        const std::string& origin = {}) const;
+  // Makes host memory valid on the device, at its host address, for as long as the handle lives.
+  Memory map_host(std::span<std::byte> host, const std::string& name = {},
+                  const std::string& origin = {}) const;
+
+  template <class T>
+  Buffer<T> allocate(std::size_t count, const std::string& name = {}) const {
+    return Buffer<T>(allocate_bytes(count > SIZE_MAX / sizeof(T) ? SIZE_MAX : count * sizeof(T), name));
+  }
+  template <std::ranges::contiguous_range Range>
+  auto upload(const Range& values, const std::string& name = {}) const {
+    auto buffer = allocate<std::ranges::range_value_t<Range>>(std::ranges::size(values), name);
+    buffer.upload(values);
+    return buffer;
+  }
+
+  // Access by address. These throw Error unless the whole range lies in one live allocation.
+  void read(std::span<std::byte> to, Address from) const;
+  void write(Address to, std::span<const std::byte> from) const;
+  void copy(Address to, Address from, std::size_t bytes) const;
+  void fill(Address to, std::span<const std::byte> pattern, std::size_t count) const;
+
+  std::optional<AllocationInfo> find(Address address) const;
+  std::size_t free_bytes() const;
+
+  // The stack of each thread (1 KiB at first), and the heap of the device's malloc (8 MiB).
+  std::size_t stack_bytes() const;
+  void set_stack_bytes(std::size_t bytes) const;
+  std::size_t heap_bytes() const;
+  void set_heap_bytes(std::size_t bytes) const;
+
+ private:
+  std::shared_ptr<api::DeviceState> state_;
+};
+
+}  // namespace ptxemu

@@ -1,0 +1,18 @@
+// ptxemu runs NVIDIA PTX on a CPU, and checks every access.
+//
+//   ptxemu::Device device;
+//   auto saxpy = device.load_file("saxpy.ptx").kernel("saxpy");
+//   auto x = device.upload(std::vector<float>{0, 1, 2});
+//   auto y = device.upload(std::vector<float>{10, 20, 30});
+//   auto result = saxpy.launch({.grid = 1, .block = 32}, 3, 2.0f, x, y);
+//
+// Handles share ownership, so none can dangle.
+#pragma once
+
+#include "ptxemu/buffer.hpp"
+#include "ptxemu/device.hpp"
+#include "ptxemu/finding.hpp"
+#include "ptxemu/gpu.hpp"
+#include "ptxemu/launch.hpp"
+#include "ptxemu/module.hpp"
+#include "ptxemu/status.hpp"

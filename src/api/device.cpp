@@ -1,0 +1,1 @@
+#include "ptxemu/device.hpp"

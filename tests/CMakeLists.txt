@@ -1,0 +1,6 @@
+# One folder for each part of src/, each with a CMakeLists.txt of its own.
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list IN LISTS lists)
+  cmake_path(GET list PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
