@@ -84,7 +84,13 @@ struct Finding {
 // As reports and test files spell it: "out-of-bounds", "assert".
 PTXEMU_API std::string_view name(Finding::Kind kind);
 PTXEMU_API std::optional<Finding::Kind> finding_kind(std::string_view name);
+PTXEMU_API std::vector<Finding::Kind> finding_kinds();
 
+// "(2,0,0)"
+PTXEMU_API std::string to_text(Dim3 position);
+// Indented lines: "--> FILE:LINE   instruction", then its source lines.
+PTXEMU_API std::string to_text(const Place& place);
+// What happened, where, to which thread, and why. Each line is ended.
 PTXEMU_API std::string to_text(const Finding& finding);
 // One object, on one line, with no line end.
 PTXEMU_API std::string to_json(const Finding& finding);

@@ -35,6 +35,7 @@ enum class Status : int {
 
 // The driver's name for it, such as "CUDA_ERROR_INVALID_PTX".
 PTXEMU_API std::string_view name(Status status);
+PTXEMU_API std::vector<Status> statuses();
 
 // One thing that is wrong with a module or a launch.
 struct Diagnostic {

@@ -1,0 +1,79 @@
+#include "report/names.hpp"
+
+#include <algorithm>
+#include <boost/core/demangle.hpp>
+#include <cctype>
+#include <cstddef>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+namespace ptxemu {
+namespace {
+
+// Names are compared by their beginnings, so that a huge one costs no more than a long one.
+constexpr std::size_t compared_characters = 256;
+
+bool same_letter(char a, char b) {
+  return std::tolower(static_cast<unsigned char>(a)) == std::tolower(static_cast<unsigned char>(b));
+}
+
+// Insertions, deletions, replacements, and swaps of neighbours.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> older(b.size() + 1), above(b.size() + 1), row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    std::swap(older, above);
+    std::swap(above, row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + !same_letter(a[i - 1], b[j - 1])});
+      if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1])) {
+        row[j] = std::min(row[j], older[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+// The last `wanted` that no pair of brackets encloses, an opening bracket being outside its own pair.
+std::size_t last_outside_brackets(std::string_view text, char wanted) {
+  int depth = 0;
+  for (std::size_t i = text.size(); i-- > 0;) {
+    depth += (text[i] == ')' || text[i] == '>') - (text[i] == '(' || text[i] == '<');
+    if (depth == 0 && text[i] == wanted) return i;
+  }
+  return std::string_view::npos;
+}
+
+}  // namespace
+
+std::string demangle(std::string_view name) {
+  // Without the prefix, a kernel named `f` would be read as the type float.
+  return name.starts_with("_Z") ? boost::core::demangle(std::string(name).c_str()) : std::string(name);
+}
+
+std::string nearest_name(std::string_view name, std::span<const std::string> candidates) {
+  std::string nearest;
+  std::size_t least = SIZE_MAX;
+  for (const std::string_view candidate : candidates) {
+    const auto distance =
+        edit_distance(name.substr(0, compared_characters), candidate.substr(0, compared_characters));
+    if (distance < least) {
+      least = distance;
+      nearest = candidate;
+    }
+  }
+  return nearest;
+}
+
+std::string report::demangle_without_parameters(std::string_view name) {
+  std::string text = demangle(name);
+  if (!text.ends_with(')')) return text;
+  text.resize(std::min(last_outside_brackets(text, '('), text.size()));
+  // A template's name begins with the type that it returns.
+  const std::size_t space = last_outside_brackets(text, ' ');
+  return text.ends_with('>') && space != std::string::npos ? text.substr(space + 1) : text;
+}
+
+}  // namespace ptxemu
