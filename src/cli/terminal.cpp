@@ -1,0 +1,76 @@
+#include "cli/terminal.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <csignal>
+#include <cstdlib>
+#include <utility>
+
+#include "ptxemu/text.hpp"
+
+namespace ptxemu::cli {
+namespace {
+
+// A signal handler can reach nothing but a global.
+std::atomic<bool> interrupt_noted = false;
+
+void note_interrupt(int /*signal*/) {
+  interrupt_noted = true;
+  std::signal(SIGINT, SIG_DFL);
+}
+
+std::string time_left(double seconds) {
+  if (seconds >= 2 * 86400) return fmt::format("{:.0f} days", seconds / 86400);
+  const auto whole = static_cast<int>(std::ceil(seconds));
+  if (whole >= 3600) return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
+  if (whole >= 60) return fmt::format("{} min {} s", whole / 60, whole % 60);
+  return fmt::format("{} s", whole);
+}
+
+}  // namespace
+
+std::string coloured(std::string_view text, Colour colour, std::FILE* stream) {
+  if (!isatty(fileno(stream)) || std::getenv("NO_COLOR")) return std::string(text);
+  return fmt::format("\033[{}m{}\033[0m", static_cast<int>(colour), text);
+}
+
+std::string progress_line(std::uint64_t done, std::uint64_t total, std::string_view unit,
+                          std::chrono::duration<double> elapsed) {
+  constexpr int width = 20;
+  const double part = total == 0 ? 0 : std::min(1.0, static_cast<double>(done) / static_cast<double>(total));
+  std::string line =
+      fmt::format("[{:-<{}}] {:3}%  {} of {}", std::string(static_cast<std::size_t>(part * width), '#'),
+                  width, static_cast<int>(part * 100), with_commas(done), counted(total, unit));
+  if (part > 0) line += fmt::format(", {} left", time_left(elapsed.count() * (1 - part) / part));
+  return line;
+}
+
+ProgressBar::ProgressBar(std::string unit) : unit_(std::move(unit)), on_terminal_(isatty(STDERR_FILENO)) {}
+
+void ProgressBar::update(std::uint64_t done, std::uint64_t total) {
+  if (!on_terminal_) return;
+  const std::scoped_lock lock(mutex_);
+  const auto now = Clock::now();
+  if (now < next_drawing_) return;
+  next_drawing_ = now + std::chrono::milliseconds(80);
+  drawn_ = true;
+  // Wrapping is off meanwhile, so that a narrow window still holds it on one line.
+  fmt::print(stderr, "\r\033[?7l{}\033[K\033[?7h", progress_line(done, total, unit_, now - start_));
+}
+
+void ProgressBar::clear() {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(drawn_, false)) std::fputs("\r\033[K", stderr);
+}
+
+Interruption::Interruption() : previous_(std::signal(SIGINT, note_interrupt)) {}
+
+Interruption::~Interruption() { std::signal(SIGINT, previous_); }
+
+bool Interruption::requested() { return interrupt_noted; }
+
+}  // namespace ptxemu::cli
