@@ -54,11 +54,21 @@ struct Driver {
   Version isa;   // The newest PTX ISA that it knows.
 };
 
+// In order of compute capability. The first card of each is the one that "sm_52" names.
 PTXEMU_API std::span<const Gpu> gpus();
+// Oldest first: all of them, or those that support a GPU.
 PTXEMU_API std::span<const Driver> drivers();
+PTXEMU_API std::span<const Driver> drivers(const Gpu& gpu);
 
 // Take names as people type them. They throw Error, naming the nearest, for an unknown one.
 PTXEMU_API const Gpu& find_gpu(std::string_view name);
 PTXEMU_API const Driver& find_driver(std::string_view name);
+
+// "Maxwell"
+PTXEMU_API std::string_view generation(const Gpu& gpu);
+// What nvidia-smi prints before the first dot, such as 550; 0 for the oldest drivers.
+PTXEMU_API int branch(const Driver& driver);
+// "12.4"
+PTXEMU_API std::string to_text(Version version);
 
 }  // namespace ptxemu
