@@ -1,0 +1,22 @@
+// Every common form.
+#pragma once
+
+#include "semantics/common/compare.hpp"
+#include "semantics/common/convert.hpp"
+#include "semantics/common/floating.hpp"
+#include "semantics/common/half.hpp"
+#include "semantics/common/integer.hpp"
+#include "semantics/common/logic.hpp"
+
+namespace ptxemu::semantics {
+
+template <class Lift>
+typename Lift::Result common_form(const Form& form) {
+  for (const auto family : {logic_form<Lift>, integer_form<Lift>, floating_form<Lift>, compare_form<Lift>,
+                            convert_form<Lift>, half_form<Lift>}) {
+    if (auto lifted = family(form)) return lifted;
+  }
+  return {};
+}
+
+}  // namespace ptxemu::semantics

@@ -1,0 +1,136 @@
+// Comparison and selection: setp with one result, and selp.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "semantics/common/floating.hpp"
+#include "semantics/common/half.hpp"
+#include "semantics/scalar_types.hpp"
+#include "semantics/spelling.hpp"
+
+namespace ptxemu::semantics::compare {
+
+// Integers have those up to `ge`.
+enum class Comparison : u8 { eq, ne, lt, le, gt, ge, equ, neu, ltu, leu, gtu, geu, num, nan };
+
+// The comparison among the operation's modifiers.
+inline std::optional<Comparison> find_comparison(const isa::Operation& operation) {
+  using enum Comparison;
+  static constexpr auto names = std::to_array<std::pair<std::string_view, Comparison>>({{"eq", eq},
+                                                                                        {"ne", ne},
+                                                                                        {"lt", lt},
+                                                                                        {"le", le},
+                                                                                        {"gt", gt},
+                                                                                        {"ge", ge},
+                                                                                        {"lo", lt},
+                                                                                        {"ls", le},
+                                                                                        {"hi", gt},
+                                                                                        {"hs", ge},
+                                                                                        {"equ", equ},
+                                                                                        {"neu", neu},
+                                                                                        {"ltu", ltu},
+                                                                                        {"leu", leu},
+                                                                                        {"gtu", gtu},
+                                                                                        {"geu", geu},
+                                                                                        {"num", num},
+                                                                                        {"nan", nan}});
+  for (const auto& [name, comparison] : names) {
+    if (operation.has(name)) return comparison;
+  }
+  return std::nullopt;
+}
+
+template <class T>
+constexpr bool holds(Comparison comparison, T a, T b) {
+  // clang-format off
+  switch (comparison) {
+    case Comparison::eq:  return a == b;
+    case Comparison::ne:  return (a < b) | (a > b);
+    case Comparison::lt:  return a < b;
+    case Comparison::le:  return a <= b;
+    case Comparison::gt:  return a > b;
+    case Comparison::ge:  return a >= b;
+    case Comparison::equ: return !((a < b) | (a > b));
+    case Comparison::neu: return a != b;
+    case Comparison::ltu: return !(a >= b);
+    case Comparison::leu: return !(a > b);
+    case Comparison::gtu: return !(a <= b);
+    case Comparison::geu: return !(a < b);
+    case Comparison::num: return (a <= b) | (a > b);
+    case Comparison::nan: return !((a <= b) | (a > b));
+  }
+  // clang-format on
+  return false;
+}
+
+template <Comparison C, class T>
+bool setp(T a, T b) {
+  return holds(C, a, b);
+}
+
+template <Comparison C>
+bool setp_flushing(f32 a, f32 b) {
+  return holds(C, floating::flush(a), floating::flush(b));
+}
+
+template <Comparison C, class Format>
+bool setp_half(u16 a, u16 b) {
+  return holds(C, Format::widen(a), Format::widen(b));
+}
+
+template <class T>
+constexpr T selp(T a, T b, bool condition) {
+  return condition ? a : b;
+}
+
+template <class Lift, Comparison C>
+typename Lift::Result setp_form(const Form& form) {
+  using isa::Type;
+  const Type type = form.operation().type();
+  if (type == Type::f32 && flushes(form)) return Lift::template of<setp_flushing<C>>();
+  if (type == Type::f32) return Lift::template of<setp<C, f32>>();
+  if (flushes(form) || is_demoted(form)) return {};
+  if (type == Type::f64) return Lift::template of<setp<C, f64>>();
+  if (type == Type::f16) return Lift::template of<setp_half<C, half::F16>>();
+  if (type == Type::bf16) return Lift::template of<setp_half<C, half::BF16>>();
+
+  const auto of_integers = []<class T>(T) { return Lift::template of<setp<C, T>>(); };
+  if constexpr (C <= Comparison::ne) {
+    return by_width(type, of_integers);
+  } else if constexpr (C <= Comparison::ge) {
+    return by_integer(type, of_integers);
+  } else {
+    return {};
+  }
+}
+
+// Walks the comparisons, to make a constant of the wanted one.
+template <class Lift, Comparison C = Comparison::eq>
+typename Lift::Result setp_form(const Form& form, Comparison wanted) {
+  if constexpr (C != Comparison::nan) {
+    if (wanted != C) return setp_form<Lift, static_cast<Comparison>(static_cast<int>(C) + 1)>(form, wanted);
+  }
+  return setp_form<Lift, C>(form);
+}
+
+}  // namespace ptxemu::semantics::compare
+
+namespace ptxemu::semantics {
+
+template <class Lift>
+typename Lift::Result compare_form(const Form& form) {
+  const isa::Operation& operation = form.operation();
+  if (matches(form, "selp.type")) {
+    return by_width(storage_of(operation.type()),
+                    []<class T>(T) { return Lift::template of<compare::selp<T>>(); });
+  }
+  if (!matches(form, "setp.cmp{.ftz}.type") || result_count(form) != 1) return {};
+  return compare::setp_form<Lift>(form, *compare::find_comparison(operation));
+}
+
+}  // namespace ptxemu::semantics

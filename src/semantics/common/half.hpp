@@ -1,0 +1,132 @@
+// Arithmetic in f16 and bf16, and in their pairs.
+//
+// It is done in f32, which has more than twice their precision: so rounding the result of one operation a
+// second time gives what rounding once would. Only fma needs more care.
+#pragma once
+
+#include <cmath>
+
+#include "semantics/common/floating.hpp"
+#include "semantics/scalar_types.hpp"
+#include "semantics/spelling.hpp"
+
+namespace ptxemu::semantics::half {
+
+inline constexpr u32 canonical_nan = 0x7fff;
+
+// Turns a result that was rounded to nearest into one rounded to odd, given what it lacks of the exact value.
+// Rounding that again, to two bits fewer or less, is the same as rounding the exact value.
+template <class T>
+T to_odd(T nearest, T error) {
+  const T outwards = error * std::copysign(T{1}, nearest);
+  const Bits<T> truncated = to_bits(nearest) - (outwards < 0 ? 1 : 0);
+  return from_bits<T>(std::fabs(error) > 0 ? truncated | 1 : truncated);
+}
+
+template <class T>
+T add_to_odd(T a, T b) {
+  const T sum = a + b;
+  const T b_part = sum - a;
+  return to_odd(sum, (a - (sum - b_part)) + (b - b_part));
+}
+
+inline f32 narrow_to_odd(f64 a) {
+  const auto nearest = static_cast<f32>(a);
+  // Scaled, so that the error of a subnormal does not vanish in f32.
+  return to_odd(nearest, static_cast<f32>((a - nearest) * 0x1p400));
+}
+
+// The two formats, without branches. `widen` takes the low 16 bits, and `narrow` rounds to nearest even.
+struct F16 {
+  static constexpr u32 rebias = (127 - 15) << 23;
+
+  static f32 widen(u32 bits) {
+    const u32 magnitude = bits & 0x7fff;
+    const u32 normal = (magnitude << 13) + (magnitude < 0x7c00 ? rebias : 2 * rebias);
+    const u32 subnormal = to_bits(static_cast<f32>(static_cast<s32>(magnitude)) * 0x1p-24F);
+    return from_bits<f32>((bits & 0x8000) << 16 | (magnitude < 0x400 ? subnormal : normal));
+  }
+
+  static u32 narrow(f32 a) {
+    const f32 magnitude = std::fabs(a) < 0x1p16F ? std::fabs(a) : 0x1p16F;
+    const u32 bits = to_bits(magnitude);
+    const u32 normal = (bits - rebias + 0xfff + (bits >> 13 & 1)) >> 13;
+    // The last place of 0.5 is that of an f16 subnormal, so the addition does the rounding.
+    const u32 subnormal = to_bits(magnitude + 0.5F) - to_bits(0.5F);
+    const u32 number = (to_bits(a) >> 16 & 0x8000) | (magnitude < 0x1p-14F ? subnormal : normal);
+    return std::isnan(a) ? canonical_nan : number;
+  }
+
+  static f32 fma(f32 a, f32 b, f32 c) { return add_to_odd(a * b, c); }
+};
+
+struct BF16 {
+  static f32 widen(u32 bits) { return from_bits<f32>(bits << 16); }
+
+  static u32 narrow(f32 a) {
+    const u32 bits = to_bits(a);
+    const u32 number = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    return std::isnan(a) ? canonical_nan : number;
+  }
+
+  // The product can leave the range of f32.
+  static f32 fma(f32 a, f32 b, f32 c) { return narrow_to_odd(add_to_odd<f64>(f64{a} * b, c)); }
+};
+
+// Makes instructions of an operation on f32.
+template <class Format, auto Operation>
+struct Instruction;
+
+template <class Format, class... Operands, f32 (*Operation)(Operands...)>
+struct Instruction<Format, Operation> {
+  // One for each operand.
+  template <class T, class>
+  using Each = T;
+
+  static u32 low_half(Each<u32, Operands>... operands) {
+    return Format::narrow(Operation(Format::widen(operands)...));
+  }
+  static u16 single(Each<u16, Operands>... operands) { return static_cast<u16>(low_half(operands...)); }
+  static u32 pair(Each<u32, Operands>... operands) {
+    return low_half(operands...) | low_half(operands >> 16 ...) << 16;
+  }
+};
+
+template <class Lift, class Format, auto Operation>
+typename Lift::Result lift(const Form& form) {
+  if (isa::bits(form.operation().type()) == 16)
+    return Lift::template of<Instruction<Format, Operation>::single>();
+  return Lift::template of<Instruction<Format, Operation>::pair>();
+}
+
+template <class Lift, class Format>
+typename Lift::Result form_in(const Form& form) {
+  if (matches(form, "add{.rn}.type")) return lift<Lift, Format, floating::add<f32>>(form);
+  if (matches(form, "sub{.rn}.type")) return lift<Lift, Format, floating::sub<f32>>(form);
+  if (matches(form, "mul{.rn}.type")) return lift<Lift, Format, floating::mul<f32>>(form);
+  if (matches(form, "fma.rn.type")) return lift<Lift, Format, Format::fma>(form);
+  if (matches(form, "neg.type")) return lift<Lift, Format, floating::neg<f32>>(form);
+  if (matches(form, "abs.type")) return lift<Lift, Format, floating::abs<f32>>(form);
+  if (matches(form, "min.type")) return lift<Lift, Format, floating::min<f32>>(form);
+  if (matches(form, "max.type")) return lift<Lift, Format, floating::max<f32>>(form);
+  return {};
+}
+
+// pick(F16{}) or pick(BF16{}), as the type or its elements are, and {} for any other type.
+auto by_format(isa::Type type, auto pick) -> decltype(pick(F16{})) {
+  if (type == isa::Type::f16 || type == isa::Type::f16x2) return pick(F16{});
+  if (type == isa::Type::bf16 || type == isa::Type::bf16x2) return pick(BF16{});
+  return {};
+}
+
+}  // namespace ptxemu::semantics::half
+
+namespace ptxemu::semantics {
+
+template <class Lift>
+typename Lift::Result half_form(const Form& form) {
+  return half::by_format(form.operation().type(),
+                         [&]<class Format>(Format) { return half::form_in<Lift, Format>(form); });
+}
+
+}  // namespace ptxemu::semantics

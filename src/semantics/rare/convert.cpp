@@ -1,0 +1,146 @@
+// cvt between any two types, and cvt.pack.
+#include "semantics/common/convert.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "semantics/float_format.hpp"
+#include "semantics/rare/families.hpp"
+#include "semantics/spelling.hpp"
+
+namespace ptxemu::semantics::rare {
+namespace {
+
+// One side of a conversion.
+struct Side {
+  explicit Side(isa::Type named)
+      : type(named),
+        format(format_of(named)),
+        count(element_count(named)),
+        width(isa::bits(named) / count),
+        has_sign(is_signed(named)) {}
+
+  s128 integer(u64 bits) const { return number_in(bits, width, has_sign); }
+  u64 clamped(s128 value) const { return static_cast<u64>(clamp_to(value, width, has_sign)); }
+
+  isa::Type type;
+  std::optional<FloatFormat> format;  // Empty for an integer.
+  unsigned count;
+  unsigned width;  // Of an element.
+  bool has_sign;
+};
+
+Rounding named_rounding(const isa::Operation& operation) {
+  if (operation.has("rna")) return Rounding::nearest_away;
+  if (operation.has("rz")) return Rounding::toward_zero;
+  if (operation.has("rm")) return Rounding::down;
+  return operation.has("rp") ? Rounding::up : Rounding::nearest_even;
+}
+
+class Converter {
+ public:
+  explicit Converter(const Form& form)
+      : to_(form.operation().type(0)),
+        from_(form.operation().type(1)),
+        rounding_(named_rounding(form.operation())),
+        overflow_(form.operation().has("satfinite") ? Overflow::saturate : Overflow::ieee),
+        saturates_(form.operation().has("sat")),
+        relu_(form.operation().has("relu")),
+        stochastic_(form.operation().has("rs")),
+        // The code that ptxas makes has no flush on the way to f16.
+        flushes_source_(flushes(form) && from_.type == isa::Type::f32 && to_.type != isa::Type::f16),
+        flushes_result_(flushes(form) && to_.type == isa::Type::f32) {
+    if (matches(form, "cvt.irnd{.ftz}{.sat}.dtype.atype")) {
+      to_whole_ = convert::by_integer_rounding<f64>(form, []<auto Round>() { return Round; });
+    }
+  }
+
+  // Sources that are not packed come with the upper element first.
+  u64 operator()(Sources sources) const {
+    if (!from_.format) return from_integer(from_.integer(sources[0]));
+    if (!to_.format) return to_integer(read(sources[0]));
+    return pack_elements(to_.count, to_.width, [&](unsigned i) {
+      const f64 value =
+          read(from_.count > 1 ? element_of(sources[0], from_.width, i) : sources[to_.count - 1 - i]);
+      return to_float(stochastic_ ? nudged(value, element_of(sources[to_.count], to_.width, i)) : value);
+    });
+  }
+
+ private:
+  f64 read(u64 bits) const {
+    const f64 value = decode_wide(*from_.format, flushes_source_ ? flush_bits(*from_.format, bits) : bits);
+    return to_whole_ != nullptr ? to_whole_(value) : value;
+  }
+
+  u64 from_integer(s128 value) const {
+    if (!to_.format) return saturates_ ? to_.clamped(value) : static_cast<u64>(value);
+    if (saturates_) value = value > 0 ? 1 : 0;
+    return encode_integer(*to_.format, value < 0, static_cast<u64>(value < 0 ? -value : value), rounding_);
+  }
+
+  u64 to_integer(f64 whole) const {
+    if (std::isnan(whole)) return convert::integer_of_nan(to_.width, from_.type == isa::Type::f64);
+    return to_.clamped(static_cast<s128>(std::clamp(whole, -0x1p64, 0x1p64)));
+  }
+
+  u64 to_float(f64 value) const {
+    if (saturates_) value = floating::saturate(value);
+    if (relu_) value = floating::relu(value);
+    if (to_.type == isa::Type::f64) return to_bits(floating::with_gpu_nan(value, value));
+    const u64 bits = encode(*to_.format, value, rounding_, overflow_);
+    return flushes_result_ ? flush_bits(*to_.format, bits) : bits;
+  }
+
+  // .rs: adds the random bits to those that are about to be dropped, and drops them.
+  f64 nudged(f64 value, u64 random) const {
+    if (!std::isfinite(value)) return value;
+    const FloatFormat& format = *to_.format;
+    const unsigned dropped = formats::binary32.fraction_bits - format.fraction_bits;
+    const int place = std::max(std::ilogb(value), 1 - format.bias()) - static_cast<int>(format.fraction_bits);
+    const f64 addend = std::ldexp(static_cast<f64>(random & low_mask(dropped)), -static_cast<int>(dropped));
+    return std::copysign(std::ldexp(std::trunc(std::ldexp(std::fabs(value), -place) + addend), place), value);
+  }
+
+  Side to_;
+  Side from_;
+  Rounding rounding_;
+  Overflow overflow_;
+  bool saturates_;
+  bool relu_;
+  bool stochastic_;
+  bool flushes_source_;
+  bool flushes_result_;
+  f64 (*to_whole_)(f64) = nullptr;
+};
+
+// As the code that ptxas makes does it, on top of the plain form.
+u32 to_tf32_away_finite(f32 a) {
+  const u32 rounded = convert::to_tf32_away(a);
+  return std::isinf(from_bits<f32>(rounded)) ? rounded - 0x2000 : rounded;
+}
+
+LaneFunction pack_function(const Form& form) {
+  return returning([to = Side(form.operation().type()), has_rest = source_count(form) == 3](Sources sources) {
+    const u64 pair =
+        pack_elements(2, to.width, [&](unsigned i) { return to.clamped(from_bits<s32>(sources[1 - i])); });
+    return has_rest ? sources[2] << 2 * to.width | pair : pair;
+  });
+}
+
+}  // namespace
+
+LaneFunction convert_function(const Form& form) {
+  if (matches(form, "cvt.pack.sat.dtype.s32") || matches(form, "cvt.pack.sat.dtype.s32.b32"))
+    return pack_function(form);
+  if (matches(form, "cvt.rna.satfinite.tf32.f32")) return OneLane::of<to_tf32_away_finite>();
+  // The manual does not say how four elements share the random bits of .rs, so only pairs have it.
+  if (matches(form, "cvt.irnd{.ftz}{.sat}.dtype.atype") ||
+      matches(form, "cvt{.rnd}{.ftz}{.sat}{.relu}{.satfinite}.dtype.atype") ||
+      matches(form, "cvt.rs{.relu}{.satfinite}.f16x2|bf16x2.f32")) {
+    return returning(Converter(form));
+  }
+  return {};
+}
+
+}  // namespace ptxemu::semantics::rare
