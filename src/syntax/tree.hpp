@@ -10,15 +10,17 @@
 
 namespace ptxemu::syntax {
 
-// An operand, a constant expression or an initialiser. One grammar serves them all, so `%p|%q` is a
-// bit_or, `!%p` a logical_not and `%r1 + 4` an add: what makes sense where is the validator's to say.
+// An operand, a constant expression or an initialiser. One tree serves them all, so `%p|%q` is a bit_or,
+// `!%p` a logical_not and `%r1 + 4` an add: what makes sense where is the validator's to say. A constant
+// expression holds no name, and all that follows the plus after a name is one: `a + 4 << 1` is `a + (4 <<
+// 1)`.
 struct Expr {
   enum class Kind : std::uint8_t {
     // Leaves.
-    name,              // `text`; also `_` and WARP_SZ
-    integer,           // `bits`; an .s64 unless it is too large for one
+    name,              // `text`; also `_`
+    integer,           // `bits`; an .s64 unless it is too large for one. Also WARP_SZ
     unsigned_integer,  // `bits`; written with U
-    huge_integer,      // Needs more than 64 bits, of which `bits` holds the lowest
+    huge_integer,      // Has more than 64 bits, of which ptxas keeps the lowest: `bits`
     f32,               // `0f3F800000`: `bits` as written
     f64,               // `0d...`, `1.0`, `1e3`: `bits` of the double
     string,            // `text`, without the quotes
@@ -76,8 +78,8 @@ struct Expr {
 struct Instruction {
   std::string_view guard;  // The name after `@` or `@!`; empty if there is none.
   bool guard_negated = false;
-  // The opcode and its modifiers: "ld.global.L1::evict_last.f32". If the text has blanks or comments between
-  // them, this is a copy without those, which lives as long as the Parser.
+  // The opcode and its modifiers: "ld.global.L1::evict_last.f32", "ld.const[0].u32". If the text has blanks
+  // or comments between them, this is a copy without those, which lives as long as the Parser.
   std::string_view spelling;
   std::span<const Expr> operands;
 };
@@ -94,13 +96,13 @@ struct Declarator {
 // Of variables, or of one parameter.
 struct Declaration {
   std::string_view linkage;          // "extern", "visible", "weak", "common", or empty.
-  std::string_view space;            // "reg", "sreg", "const", "global", "local", "param", "shared" or "tex".
+  std::string_view space;            // "reg", "const", "global", "local", "param", "shared" or "tex".
   const Expr* bank = nullptr;        // `.const[2]`: an integer.
   std::span<const Expr> alignments;  // An integer for each `.align`.
   std::span<const Expr> attributes;  // Inside `.attribute(...)`: a word, or an apply of one.
-  std::string_view vector;           // "v2", "v4", "v8", or empty.
+  std::string_view vector;           // "v2", "v4", or empty.
   std::string_view type;             // Any word: "u32", "texref", "nonsense".
-  bool pointer = false;              // `.ptr`, after which these two may follow:
+  bool pointer = false;              // `.ptr`, after which these two may follow; the second also without it:
   std::string_view pointer_space;
   const Expr* pointer_alignment = nullptr;
   std::span<const Declarator> declarators;
@@ -113,11 +115,12 @@ struct Declaration {
 //   file                       an integer and a string, and perhaps two more integers
 //   alias                      two names
 //   pragma                     strings
-//   section                    one word or name; the contents are checked and not kept
+//   section                    a word; then, of its contents, only the first of each form: a word for each
+//   type,
+//                              a name for a label, a negate, an add (`label + 4`) and a subtract
 //   branchtargets, calltargets names; `L<4>` is an index. `label` is set.
 //   @@DWARF                    none
-//   on a function              integers (maxntid, reqntid, maxnreg, ...) or none (noreturn, explicitcluster,
-//   ...)
+//   on a function              integers (maxntid, maxnreg, ...) or none (noreturn, explicitcluster, ...)
 struct Directive {
   std::string_view name;
   std::span<const Expr> arguments;
