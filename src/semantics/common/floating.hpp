@@ -194,6 +194,7 @@ typename Lift::Result f64_form(const Form& form) {
   if (matches(form, "fma|mad{.rnd}.f64")) return lift_f64<Lift, fma<f64>>();
   if (matches(form, "div{.rnd}.f64")) return lift_f64<Lift, div<f64>>();
   if (matches(form, "rcp{.rnd}.f64")) return lift_f64<Lift, rcp<f64>>();
+  if (matches(form, "rcp.rnd.ftz.f64")) return Lift::template of<Instruction<rcp<f64>>::flushing>();
   if (matches(form, "sqrt{.rnd}.f64")) return lift_f64<Lift, sqrt<f64>>();
   if (matches(form, "rsqrt{.approx}.f64")) return lift_f64<Lift, rsqrt<f64>>();
   if (matches(form, "rcp.approx.ftz.f64")) return Lift::template of<on_upper_word<rcp<f64>>>();

@@ -1,8 +1,7 @@
 // The video instructions: scalar ones on a chosen part of each word, and SIMD ones on all of its halves or
 // bytes.
-#include <algorithm>
 #include <array>
-#include <cstdlib>
+#include <functional>
 #include <string_view>
 
 #include "semantics/common/compare.hpp"
@@ -14,7 +13,8 @@
 namespace ptxemu::semantics::rare {
 namespace {
 
-using VideoStep = std::function<s64(s64, s64)>;
+// Exact, even for a shift by 32.
+using VideoStep = std::function<s128(s128, s128)>;
 
 // The part of a word that a scalar selector names: "b2", "h1", or all of it.
 struct Part {
@@ -25,7 +25,7 @@ struct Part {
   }
 
   s64 read(u64 word, bool has_sign) const { return extend(word >> position, width, has_sign); }
-  u64 merge(s64 value, u64 word) const {
+  u64 merge(s128 value, u64 word) const {
     return logic::blend(low_mask(width) << position, static_cast<u64>(value) << position, word);
   }
 
@@ -46,32 +46,31 @@ struct Signs {
 };
 
 VideoStep shift_step(bool left, bool clamp) {
-  return [=](s64 a, s64 b) {
+  return [=](s128 a, s128 b) {
     const u32 amount = clamp ? logic::amount_up_to_32<true>(static_cast<u32>(b))
                              : logic::amount_up_to_32<false>(static_cast<u32>(b));
-    // The intermediate result has 34 bits.
-    return left ? extend(static_cast<u64>(a) << amount, 34, true) : a >> amount;
+    return left ? a << amount : a >> amount;
   };
 }
 
 VideoStep primary_step(const isa::Operation& operation) {
   const auto is = [&](std::string_view name) { return operation.opcode.starts_with(name); };
-  if (is("vadd")) return integer::add<s64>;
-  if (is("vsub")) return integer::sub<s64>;
-  if (is("vmin")) return integer::min<s64>;
-  if (is("vmax")) return integer::max<s64>;
-  if (is("vabsdiff")) return [](s64 a, s64 b) { return std::abs(a - b); };
-  if (is("vavrg")) return [](s64 a, s64 b) { return (a + b + (a + b >= 0 ? 1 : 0)) >> 1; };
+  if (is("vadd")) return std::plus<s128>();
+  if (is("vsub")) return std::minus<s128>();
+  if (is("vmin")) return integer::min<s128>;
+  if (is("vmax")) return integer::max<s128>;
+  if (is("vabsdiff")) return [](s128 a, s128 b) { return a < b ? b - a : a - b; };
+  if (is("vavrg")) return [](s128 a, s128 b) { return (a + b + (a + b >= 0 ? 1 : 0)) >> 1; };
   if (is("vsh")) return shift_step(is("vshl"), operation.has("clamp"));
-  return [comparison = *compare::find_comparison(operation)](s64 a, s64 b) {
+  return [comparison = *compare::find_comparison(operation)](s128 a, s128 b) {
     return compare::holds(comparison, a, b) ? 1 : 0;
   };
 }
 
 VideoStep secondary_step(const isa::Operation& operation) {
-  if (operation.has("add")) return integer::add<s64>;
-  if (operation.has("min")) return integer::min<s64>;
-  if (operation.has("max")) return integer::max<s64>;
+  if (operation.has("add")) return std::plus<s128>();
+  if (operation.has("min")) return integer::min<s128>;
+  if (operation.has("max")) return integer::max<s128>;
   return {};
 }
 
@@ -83,8 +82,8 @@ LaneFunction scalar_video(const Form& form) {
   const VideoStep secondary = secondary_step(form.operation());
   const bool saturates = form.operation().has("sat");
   return returning([=](Sources sources) {
-    s64 value = primary(a.read(sources[0], signs.a), b.read(sources[1], signs.b));
-    if (saturates) value = static_cast<s64>(clamp_to(value, d.width, signs.d));
+    s128 value = primary(a.read(sources[0], signs.a), b.read(sources[1], signs.b));
+    if (saturates) value = clamp_to(value, d.width, signs.d);
     const u64 c = sources.size() > 2 ? sources[2] : 0;
     return d.merge(secondary ? secondary(value, extend(c, 32, signs.d)) : value, c);
   });
@@ -143,7 +142,7 @@ LaneFunction simd_video(const Form& form) {
     u64 result = sources[2];
     for (unsigned i = 0; i < lanes; ++i) {
       if ((written >> i & 1) == 0) continue;
-      const s64 exact =
+      const s128 exact =
           primary(extend(both >> width * a[i], width, signs.a), extend(both >> width * b[i], width, signs.b));
       const auto value = static_cast<u64>(saturates ? clamp_to(exact, width, signs.d) : exact);
       result = accumulates ? result + value

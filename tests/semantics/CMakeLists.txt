@@ -1,0 +1,1 @@
+ptxemu_part_test(semantics USES ptxemu_semantics)
