@@ -2,17 +2,28 @@
 // executable, object file or library that holds fat binaries.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "image/container.hpp"
 #include "ptxemu/gpu.hpp"
+#include "ptxemu/status.hpp"
 
 namespace ptxemu::image {
 
+// The containers point into the image. Plain PTX is one with one entry. Throws Error, with the driver's
+// status and with `name` as the place, if the image is malformed or holds no container.
+std::vector<Container> containers(std::string_view image, const std::string& name);
+
+// The refusal of containers in which a GPU finds no PTX, with how to rebuild them.
+Error no_ptx_error(std::span<const Container> containers, const std::string& name, const Gpu& gpu);
+
 // The PTX that `gpu` gets from each container: one text for PTX or a fat binary; several for a host file with
 // several fat binaries, or for a cubin that was linked from several. Containers with nothing for the GPU are
-// left out. Throws Error with the driver's status if that leaves none, or if the image is malformed.
+// left out, and so are those among a program's data if it registers any with PTX. Throws Error with the
+// driver's status if that leaves none, or if the image is malformed.
 std::vector<std::string> ptx_for(std::string_view image, const std::string& name, const Gpu& gpu);
 
 // The extent of the image that starts there; for a fat binary's wrapper, that of the fat binary.
