@@ -1,0 +1,235 @@
+// The types that cross the driver API, laid out as programs built with NVIDIA's toolkit expect them.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "ptxemu/buffer.hpp"
+#include "ptxemu/finding.hpp"
+#include "ptxemu/status.hpp"
+
+namespace ptxemu::driver {
+
+// The codes that only the C API has a use for. The runtime's codes have the same numbers.
+namespace status {
+inline constexpr Status not_initialized{3};
+inline constexpr Status no_device{100};
+inline constexpr Status invalid_device{101};
+inline constexpr Status invalid_context{201};
+inline constexpr Status unsupported_limit{215};
+inline constexpr Status invalid_handle{400};
+inline constexpr Status illegal_state{401};
+inline constexpr Status context_is_destroyed{709};
+inline constexpr Status already_registered{712};
+inline constexpr Status not_registered{713};
+inline constexpr Status not_permitted{800};
+inline constexpr Status capture_unsupported{900};
+inline constexpr Status capture_invalidated{901};
+inline constexpr Status capture_merge{902};
+inline constexpr Status capture_unmatched{903};
+inline constexpr Status capture_unjoined{904};
+inline constexpr Status capture_implicit{906};
+inline constexpr Status captured_event{907};
+inline constexpr Status graph_update_failure{910};
+inline constexpr Status unknown{999};
+}  // namespace status
+
+// A handle is a pointer to one of these.
+struct Array;
+struct Context;
+struct Event;
+struct Executable;
+struct Function;
+struct Graph;
+struct Library;
+struct Link;
+struct LoadedModule;
+struct Node;
+struct PhysicalMemory;
+struct Pool;
+struct Stream;
+struct UserObject;
+
+// Beside null, two more stream handles stand for default streams.
+inline Stream* legacy_stream() { return reinterpret_cast<Stream*>(1); }
+inline Stream* per_thread_stream() { return reinterpret_cast<Stream*>(2); }
+
+// A pointer and a device address with the same number name the same place, if they name one at all.
+inline Address address_of(const void* pointer) { return Address{reinterpret_cast<std::uintptr_t>(pointer)}; }
+inline std::byte* pointer_to(Address address) { return reinterpret_cast<std::byte*>(address); }
+
+enum class MemoryType : unsigned { unregistered, host, device, array, unified };
+
+enum class PointerAttribute {
+  context = 1,
+  memory_type,
+  device_pointer,
+  host_pointer,
+  sync_memops = 6,
+  buffer_id,
+  is_managed,
+  device_ordinal,
+  is_ipc_capable,
+  range_start,
+  range_size,
+  mapped,
+  allowed_handle_types,
+  is_rdma_capable,
+  access_flags,
+  pool,
+};
+
+enum class FunctionAttribute {
+  max_threads,
+  shared_bytes,
+  const_bytes,
+  local_bytes,
+  registers,
+  ptx_version,
+  binary_version,
+  cache_mode_ca,
+  max_dynamic_shared,
+  shared_carveout,
+  cluster_must_be_set,
+  cluster_width,
+  cluster_height,
+  cluster_depth,
+  non_portable_cluster,
+  cluster_policy,
+};
+
+struct ContextRequest {
+  void* affinities;
+  int affinity_count;
+};
+
+struct MemoryLocation {
+  int type;  // 1: a device. Above: the host.
+  int id;
+};
+
+struct PoolProperties {
+  int allocation_type;
+  int handle_types;
+  MemoryLocation location;
+};
+
+// One end of a copy of rows. `type` says which of `host`, `device` and `array` counts.
+struct CopyEnd2D {
+  std::size_t x_bytes, y;
+  MemoryType type;
+  const void* host;
+  Address device;
+  Array* array;
+  std::size_t pitch;
+};
+
+struct Copy2D {
+  CopyEnd2D from, to;
+  std::size_t width_bytes, height;
+};
+
+struct CopyEnd {
+  std::size_t x_bytes, y, z, level;
+  MemoryType type;
+  const void* host;
+  Address device;
+  Array* array;
+  Context* context;
+  std::size_t pitch, height;
+};
+
+// Every copy becomes one of these.
+struct Copy {
+  CopyEnd from, to;
+  std::size_t width_bytes, height, depth;
+};
+
+// Every memset becomes one of these. `width` counts elements.
+struct Fill {
+  Address to;
+  std::size_t pitch;
+  std::uint32_t value, element_bytes;
+  std::size_t width, height;
+};
+
+struct HostCall {
+  void (*function)(void*);
+  void* data;
+};
+
+using StreamCallback = void (*)(Stream*, Status, void*);
+
+using AttributeValue = std::array<std::uint32_t, 16>;
+
+struct LaunchAttribute {
+  enum class Id { cooperative = 2, cluster = 4, programmatic_event = 7, completion_event = 12 };
+
+  Id id;
+  alignas(8) AttributeValue value;
+};
+
+struct LaunchRequest {
+  Dim3 grid, block;
+  std::uint32_t shared;
+  Stream* stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
+
+struct KernelNode {
+  Function* function;
+  Dim3 grid, block;
+  std::uint32_t shared;
+  void** arguments;
+  void** extra;
+};
+
+// Since CUDA 12 a node may name a library's kernel in place of a function.
+struct KernelNodeV2 : KernelNode {
+  Function* kernel;
+  Context* context;
+};
+
+struct AccessRule {
+  MemoryLocation location;
+  int access;  // 0: none. 1: reading. 3: reading and writing.
+};
+
+struct AllocationNode {
+  PoolProperties pool;
+  std::array<std::byte, 72> unused;
+  const AccessRule* rules;
+  std::size_t rule_count;
+  std::size_t bytes;
+  Address address;  // An answer.
+};
+
+// All zero for an ordinary edge. The other kinds only let a node start sooner.
+using EdgeData = std::array<std::byte, 8>;
+
+struct InstantiateRequest {
+  std::uint64_t flags;
+  Stream* upload_stream;
+  Node* error_node;
+  int result;
+};
+
+enum class UpdateResult { success, topology_changed = 2, node_type_changed };
+
+struct UpdateReport {
+  UpdateResult result;
+  Node* error_node;
+  Node* error_from_node;
+};
+
+enum class CaptureMode { global, per_thread, relaxed };
+enum class CaptureStatus { none, active, invalidated };
+
+// What cuGetProcAddress says of a name.
+enum class Lookup { found, no_such_symbol, version_too_low };
+
+using Uuid = std::array<char, 16>;
+
+}  // namespace ptxemu::driver

@@ -1,0 +1,182 @@
+// Device, managed, pinned and registered memory.
+
+#include "driver/allocations.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "driver/call_site.hpp"
+#include "driver/streams.hpp"
+
+namespace ptxemu::driver {
+namespace {
+
+using Kind = Allocation::Kind;
+
+std::map<Address, Allocation*>& allocations() {
+  static auto& by_start = *new std::map<Address, Allocation*>;
+  return by_start;
+}
+
+std::size_t page_bytes() { return static_cast<std::size_t>(getpagesize()); }
+
+// A page more than is asked for, so that a short overrun does not land in the next allocation.
+void* allocate_on_host(Context& context, std::size_t bytes, Kind kind, unsigned flags,
+                       const std::string& origin) {
+  forbid_while_capturing(context);
+  require(bytes <= gpu().memory_bytes, Status::out_of_memory);
+  const std::size_t padded = bytes + page_bytes();
+  void* start =
+      mmap(nullptr, padded, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  require(start != MAP_FAILED, Status::out_of_memory);
+  std::shared_ptr<void> pages(start, [padded](void* mapped) { munmap(mapped, padded); });
+  const Memory memory = device().map_host({static_cast<std::byte*>(start), bytes}, {}, origin);
+  context.make<Allocation>(memory, kind, flags)->host_pages = std::move(pages);
+  return start;
+}
+
+Allocation& page_locked(const void* pointer) {
+  Allocation* found = allocation_at(address_of(pointer));
+  require(found && found->kind != Kind::device);
+  return *found;
+}
+
+}  // namespace
+
+Allocation::Allocation(Memory the_memory, Kind the_kind, unsigned the_flags)
+    : memory(std::move(the_memory)), kind(the_kind), flags(the_flags) {
+  allocations()[memory.address()] = this;
+}
+
+Allocation::~Allocation() {
+  allocations().erase(memory.address());
+  if (find_object<Pool>(pool)) pool->used -= memory.bytes();
+}
+
+Allocation* allocation_at(Address address) {
+  const auto after = allocations().upper_bound(address);
+  if (after == allocations().begin()) return nullptr;
+  const auto& [start, allocation] = *std::prev(after);
+  return address < start + static_cast<std::int64_t>(allocation->memory.bytes()) ? allocation : nullptr;
+}
+
+void free_allocation(Address address) {
+  if (address == Address{}) return;
+  Allocation* found = allocation_at(address);
+  const char* why = !found ? "nothing is allocated there, or it has been freed already"
+                    : found->memory.address() != address ? "it is not the start of its allocation"
+                    : found->kind > Kind::managed        ? "it is host memory"
+                                                         : nullptr;
+  if (why) fail(Status::invalid_value, fmt::format("cannot free {:#x}: {}", std::uint64_t(address), why));
+  found->destroy();
+}
+
+bool is_host_memory(const void* start, std::size_t bytes) {
+  const auto first = reinterpret_cast<std::uintptr_t>(start);
+  const std::size_t lead = first % page_bytes();
+  return first + bytes >= first && msync(reinterpret_cast<void*>(first - lead), lead + bytes, MS_ASYNC) == 0;
+}
+
+PTXEMU_ENTRY Status cuMemGetInfo_v2(std::size_t* available, std::size_t* total) {
+  return enter([&](Context&) {
+    give(available, device().free_bytes());
+    give(total, gpu().memory_bytes);
+  });
+}
+
+PTXEMU_ENTRY Status cuMemAlloc_v2(Address* address, std::size_t bytes) {
+  const std::string origin = call_site();
+  return enter([&](Context& context) {
+    require(address && bytes > 0);
+    forbid_while_capturing(context);
+    *address =
+        context.make<Allocation>(device().allocate_bytes(bytes, {}, origin), Kind::device)->memory.address();
+  });
+}
+
+PTXEMU_ENTRY Status cuMemAllocPitch_v2(Address* address, std::size_t* pitch, std::size_t width_bytes,
+                                       std::size_t height, unsigned element_bytes) {
+  constexpr std::size_t alignment = 512;
+  if (!pitch || (element_bytes != 4 && element_bytes != 8 && element_bytes != 16))
+    return Status::invalid_value;
+  *pitch = (width_bytes + alignment - 1) / alignment * alignment;
+  std::size_t bytes = 0;
+  if (*pitch < width_bytes || __builtin_mul_overflow(*pitch, height, &bytes)) return Status::out_of_memory;
+  return cuMemAlloc_v2(address, bytes);
+}
+
+PTXEMU_ENTRY Status cuMemAllocManaged(Address* address, std::size_t bytes, unsigned attach) {
+  const std::string origin = call_site();
+  return enter([&](Context& context) {
+    require(address && bytes > 0 && (attach == 1 || attach == 2));
+    *address = address_of(allocate_on_host(context, bytes, Kind::managed, attach, origin));
+  });
+}
+
+PTXEMU_ENTRY Status cuMemFree_v2(Address address) {
+  return enter([&](Context& context) {
+    if (address != Address{}) forbid_while_capturing(context);
+    free_allocation(address);
+  });
+}
+
+PTXEMU_ENTRY Status cuMemHostAlloc(void** pointer, std::size_t bytes, unsigned flags) {
+  const std::string origin = call_site();
+  return enter([&](Context& context) {
+    require(pointer && flags < 8);
+    *pointer = bytes == 0 ? nullptr : allocate_on_host(context, bytes, Kind::pinned, flags, origin);
+  });
+}
+
+PTXEMU_ENTRY Status cuMemAllocHost_v2(void** pointer, std::size_t bytes) {
+  return cuMemHostAlloc(pointer, bytes, 0);
+}
+
+PTXEMU_ENTRY Status cuMemFreeHost(void* pointer) {
+  return enter([&](Context&) {
+    if (!pointer) return;
+    Allocation& allocation = page_locked(pointer);
+    require(allocation.kind == Kind::pinned && allocation.memory.address() == address_of(pointer));
+    allocation.destroy();
+  });
+}
+
+PTXEMU_ENTRY Status cuMemHostRegister_v2(void* pointer, std::size_t bytes, unsigned flags) {
+  const std::string origin = call_site();
+  return enter([&](Context& context) {
+    require(pointer && bytes > 0 && flags < 16 && is_host_memory(pointer, bytes));
+    const Address start = address_of(pointer);
+    const auto next = allocations().lower_bound(start);
+    const bool holds_next =
+        next != allocations().end() && next->first < start + static_cast<std::int64_t>(bytes);
+    require(!allocation_at(start) && !holds_next, status::already_registered);
+    context.make<Allocation>(device().map_host({pointer_to(start), bytes}, {}, origin), Kind::registered,
+                             flags);
+  });
+}
+
+PTXEMU_ENTRY Status cuMemHostUnregister(void* pointer) {
+  return enter([&](Context&) {
+    require(pointer != nullptr);
+    Allocation* found = allocation_at(address_of(pointer));
+    require(found != nullptr, status::not_registered);
+    require(found->kind == Kind::registered && found->memory.address() == address_of(pointer));
+    found->destroy();
+  });
+}
+
+PTXEMU_ENTRY Status cuMemHostGetDevicePointer_v2(Address* address, void* pointer, unsigned flags) {
+  return enter([&](Context&) {
+    require(flags == 0);
+    page_locked(pointer);
+    out(address) = address_of(pointer);
+  });
+}
+
+PTXEMU_ENTRY Status cuMemHostGetFlags(unsigned* flags, void* pointer) {
+  constexpr unsigned mapped = 2;  // With unified addresses, all of it is.
+  return enter([&](Context&) { out(flags) = page_locked(pointer).flags | mapped; });
+}
+
+}  // namespace ptxemu::driver

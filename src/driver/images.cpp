@@ -1,0 +1,119 @@
+#include "driver/images.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <fstream>
+#include <sstream>
+
+#include "driver/tally.hpp"
+#include "ptxemu/inspect.hpp"
+
+namespace ptxemu::driver {
+namespace {
+
+// A bundle is this, and then each image after its size in 8 bytes, and then a size of 0.
+constexpr std::string_view bundle_mark = "\x7fptxemu link";
+
+// What nvcc registers. After separate compilation its version is 2, and it lists the units to link.
+struct FatBinaryWrapper {
+  std::array<char, 8> mark;
+  const void* data;
+  const void* const* units;
+};
+constexpr std::string_view wrapper_of_units = "\xb1\x43\x62\x46\x02";
+
+// It reads no further than the first difference, so never past the end of a short text.
+bool image_starts_with(const void* image, std::string_view mark) {
+  return std::strncmp(static_cast<const char*>(image), mark.data(), mark.size()) == 0;
+}
+
+std::vector<std::string> unbundle(std::string_view rest) {
+  std::vector<std::string> images;
+  for (rest.remove_prefix(bundle_mark.size());; rest.remove_prefix(images.back().size())) {
+    std::uint64_t size = 0;
+    require(rest.size() >= sizeof size, Status::invalid_image);
+    std::memcpy(&size, rest.data(), sizeof size);
+    rest.remove_prefix(sizeof size);
+    if (size == 0) return images;
+    require(size <= rest.size(), Status::invalid_image);
+    images.emplace_back(rest.substr(0, size));
+  }
+}
+
+}  // namespace
+
+Code code_at(const void* image) {
+  require(image != nullptr);
+  if (image_starts_with(image, bundle_mark)) {
+    return {"<linked>", unbundle({static_cast<const char*>(image), std::size_t{1} << 40})};
+  }
+  Code code;
+  if (image_starts_with(image, wrapper_of_units)) {
+    const void* const* unit = static_cast<const FatBinaryWrapper*>(image)->units;
+    for (; unit && *unit; ++unit) code.images.emplace_back(image_at(*unit));
+  }
+  if (code.images.empty()) code.images.emplace_back(image_at(image));
+  return code;
+}
+
+Code code_in_file(const char* path) {
+  std::ifstream file(&in(path), std::ios::binary);
+  if (!file) fail(Status::file_not_found, fmt::format("cannot read {}: {}", path, std::strerror(errno)));
+  std::ostringstream contents;
+  contents << file.rdbuf();
+  if (contents.view().starts_with(bundle_mark)) return {path, unbundle(contents.view())};
+  return {path, {std::move(contents).str()}};
+}
+
+std::string bundle(const Code& code) {
+  std::string bytes(bundle_mark);
+  const auto add = [&](std::string_view image) {
+    const std::uint64_t size = image.size();
+    bytes.append(reinterpret_cast<const char*>(&size), sizeof size).append(image);
+  };
+  for (const std::string& image : code.images) add(image);
+  add({});
+  return bytes;
+}
+
+JitLogs::JitLogs(const JitOptions& options) {
+  enum Key { wall_time = 2, info_buffer, info_size, error_buffer, error_size };
+  require(options.count == 0 || (options.keys && options.values));
+  for (unsigned i = 0; i < options.count; ++i) {
+    const int key = options.keys[i];
+    void*& value = options.values[i];
+    Log& log = key < error_buffer ? info_ : errors_;
+    if (key == wall_time) value = nullptr;
+    if (key == info_buffer || key == error_buffer) log.buffer = static_cast<char*>(value);
+    if (key == info_size || key == error_size) {
+      log.room = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(value));
+      log.length = &value;
+    }
+  }
+}
+
+void JitLogs::write(std::string_view info, std::string_view errors) const {
+  for (const auto& [log, text] : {std::pair(info_, info), std::pair(errors_, errors)}) {
+    if (!log.buffer || log.room == 0) continue;
+    const std::size_t length = text.copy(log.buffer, log.room - 1);
+    log.buffer[length] = '\0';
+    *log.length = reinterpret_cast<void*>(length);
+  }
+}
+
+Module load_code(const Code& code, const JitLogs& logs) {
+  try {
+    const std::vector<std::string_view> images(code.images.begin(), code.images.end());
+    Module module =
+        images.size() == 1 ? device().load(images[0], code.name) : device().link(images, code.name);
+    logs.write(to_text(module.warnings()), {});
+    return module;
+  } catch (const Error& error) {
+    logs.write({}, error.log());
+    ++tally().refusals;
+    throw;
+  }
+}
+
+}  // namespace ptxemu::driver

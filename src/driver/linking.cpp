@@ -1,0 +1,69 @@
+// The linker. It gathers the inputs and checks that they link; they are linked again when they are loaded.
+
+#include <cstring>
+
+#include "driver/images.hpp"
+
+namespace ptxemu::driver {
+
+struct Link : Object {
+  explicit Link(const JitOptions& options) : logs(options) {}
+
+  JitLogs logs;
+  Code code{"<linked>"};
+  std::string output;
+};
+
+namespace {
+
+enum LinkInput { cubin_input, ptx_input, fat_binary_input, object_input, archive_input };
+
+void add_link_input(Link& link, int kind, const Code& input) {
+  if (kind < cubin_input || kind > object_input) {
+    fail(Status::not_supported,
+         "linking archives and LTO-IR is not implemented: only PTX, and what holds PTX");
+  }
+  link.code.images.insert(link.code.images.end(), input.images.begin(), input.images.end());
+}
+
+}  // namespace
+
+PTXEMU_ENTRY Status cuLinkCreate_v2(unsigned count, const int* keys, void** values, Link** link) {
+  return enter([&](Context& context) {
+    require(link != nullptr);
+    *link = context.make<Link>(JitOptions{count, keys, values});
+  });
+}
+PTXEMU_EXPORT_AS(cuLinkCreate, cuLinkCreate_v2);
+
+PTXEMU_ENTRY Status cuLinkAddData_v2(Link* link, int kind, const void* data, std::size_t bytes,
+                                     const char* name, unsigned, const int*, void**) {
+  return enter([&] {
+    require(data && bytes > 0);
+    const auto* start = static_cast<const char*>(data);
+    const std::string image(start, kind == ptx_input ? strnlen(start, bytes) : bytes);
+    add_link_input(checked(link), kind, {name ? name : "<ptx>", {image}});
+  });
+}
+PTXEMU_EXPORT_AS(cuLinkAddData, cuLinkAddData_v2);
+
+PTXEMU_ENTRY Status cuLinkAddFile_v2(Link* link, int kind, const char* path, unsigned, const int*, void**) {
+  return enter([&] { add_link_input(checked(link), kind, code_in_file(path)); });
+}
+PTXEMU_EXPORT_AS(cuLinkAddFile, cuLinkAddFile_v2);
+
+PTXEMU_ENTRY Status cuLinkComplete(Link* link, void** image, std::size_t* bytes) {
+  return enter([&] {
+    require(!checked(link).code.images.empty());
+    load_code(link->code, link->logs);
+    link->output = bundle(link->code);
+    give(image, link->output.data());
+    give(bytes, link->output.size());
+  });
+}
+
+PTXEMU_ENTRY Status cuLinkDestroy(Link* link) {
+  return enter([&] { checked(link).destroy(); });
+}
+
+}  // namespace ptxemu::driver

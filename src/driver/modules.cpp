@@ -1,0 +1,176 @@
+#include "driver/modules.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ptxemu::driver {
+namespace {
+
+void give_variable(const Module& module, const char* name, Address* address, std::size_t* bytes) {
+  require(name && (address || bytes));
+  const std::vector<std::string> names = module.variable_names();
+  require(std::ranges::find(names, name) != names.end(), Status::not_found);
+  const Memory variable = module.variable(name);
+  give(address, variable.address());
+  give(bytes, variable.bytes());
+}
+
+template <class Holder>
+Status give_function(Function** function, Holder* holder, const char* name) {
+  return enter([&] { out(function) = &checked(holder).function(name); });
+}
+
+template <class Holder>
+Status count_functions(unsigned* count, Holder* holder) {
+  return enter([&] { out(count) = static_cast<unsigned>(checked(holder).module.kernel_names().size()); });
+}
+
+template <class Holder>
+Status list_functions(Function** functions, unsigned room, Holder* holder) {
+  return enter([&] {
+    const std::vector<std::string> names = checked(holder).module.kernel_names();
+    for (std::size_t i = 0; i < names.size() && i < room; ++i)
+      (&out(functions))[i] = &holder->function(names[i].c_str());
+  });
+}
+
+}  // namespace
+
+Function& CodeHolder::function(const char* name) {
+  if (const auto known = functions.find(&in(name)); known != functions.end()) return *known->second;
+  Kernel kernel = module.kernel(name);
+  if (kernel.info().name != name) {
+    fail(Status::not_found,
+         fmt::format("the kernel `{}` has the name `{}` in its module: ask for that, or declare "
+                     "it extern \"C\"",
+                     name, kernel.info().name));
+  }
+  return *(functions[name] = make<Function>(module, std::move(kernel)));
+}
+
+LoadedModule::~LoadedModule() {
+  if (library) library->instances.erase(owner());
+}
+
+Library::~Library() {
+  while (!instances.empty()) instances.begin()->second->destroy();
+}
+
+LoadedModule& Library::instance(Context& context) {
+  if (const auto known = instances.find(&context); known != instances.end()) return *known->second;
+  const bool fresh = std::exchange(unused_on, std::nullopt) == state().device_generation;
+  auto* loaded = context.make<LoadedModule>(fresh ? module : load_code(code));
+  loaded->library = this;
+  return *(instances[&context] = loaded);
+}
+
+Function& function_in(Context& context, Function* handle) {
+  auto* library = dynamic_cast<Library*>(checked(handle).owner());
+  if (!library) return *handle;
+  Function& function = library->instance(context).function(handle->kernel.info().name.c_str());
+  function.made_from = handle;
+  return function;
+}
+
+PTXEMU_ENTRY Status cuModuleLoadDataEx(LoadedModule** module, const void* image, unsigned count,
+                                       const int* keys, void** values) {
+  return enter([&](Context& context) {
+    require(module != nullptr);
+    *module = context.make<LoadedModule>(load_code(code_at(image), JitLogs({count, keys, values})));
+  });
+}
+
+PTXEMU_ENTRY Status cuModuleLoadData(LoadedModule** module, const void* image) {
+  return cuModuleLoadDataEx(module, image, 0, nullptr, nullptr);
+}
+PTXEMU_EXPORT_AS(cuModuleLoadFatBinary, cuModuleLoadData);
+
+PTXEMU_ENTRY Status cuModuleLoad(LoadedModule** module, const char* path) {
+  return enter([&](Context& context) {
+    require(module != nullptr);
+    *module = context.make<LoadedModule>(load_code(code_in_file(path)));
+  });
+}
+
+PTXEMU_ENTRY Status cuModuleUnload(LoadedModule* module) {
+  return enter([&] {
+    require(!checked(module).library, status::not_permitted);
+    module->destroy();
+  });
+}
+
+PTXEMU_ENTRY Status cuModuleGetGlobal_v2(Address* address, std::size_t* bytes, LoadedModule* module,
+                                         const char* name) {
+  return enter([&] { give_variable(checked(module).module, name, address, bytes); });
+}
+
+PTXEMU_ENTRY Status cuModuleGetLoadingMode(int* mode) {
+  constexpr int lazy = 2;
+  return enter([&] { out(mode) = lazy; });
+}
+
+PTXEMU_EXPORT_AS(cuModuleGetFunction, give_function<LoadedModule>);
+PTXEMU_EXPORT_AS(cuModuleGetFunctionCount, count_functions<LoadedModule>);
+PTXEMU_EXPORT_AS(cuModuleEnumerateFunctions, list_functions<LoadedModule>);
+PTXEMU_EXPORT_AS(cuLibraryGetKernel, give_function<Library>);
+PTXEMU_EXPORT_AS(cuLibraryGetKernelCount, count_functions<Library>);
+PTXEMU_EXPORT_AS(cuLibraryEnumerateKernels, list_functions<Library>);
+
+// The options of the library itself are about saving memory.
+PTXEMU_ENTRY Status cuLibraryLoadData(Library** library, const void* image, const int* keys, void** values,
+                                      unsigned count, const int*, void**, unsigned) {
+  return enter([&] {
+    require(library != nullptr);
+    *library = state().objects.make<Library>(code_at(image), JitLogs({count, keys, values}));
+  });
+}
+
+PTXEMU_ENTRY Status cuLibraryLoadFromFile(Library** library, const char* path, const int* keys, void** values,
+                                          unsigned count, const int*, void**, unsigned) {
+  return enter([&] {
+    require(library != nullptr);
+    *library = state().objects.make<Library>(code_in_file(path), JitLogs({count, keys, values}));
+  });
+}
+
+PTXEMU_ENTRY Status cuLibraryUnload(Library* library) {
+  return enter([&] { checked(library).destroy(); });
+}
+
+PTXEMU_ENTRY Status cuLibraryGetModule(LoadedModule** module, Library* library) {
+  return enter([&](Context& context) { out(module) = &checked(library).instance(context); });
+}
+
+PTXEMU_ENTRY Status cuLibraryGetGlobal(Address* address, std::size_t* bytes, Library* library,
+                                       const char* name) {
+  return enter([&](Context& context) {
+    give_variable(checked(library).instance(context).module, name, address, bytes);
+  });
+}
+
+PTXEMU_ENTRY Status cuLibraryGetManaged(Address* address, std::size_t* bytes, Library* library,
+                                        const char* name) {
+  return enter([&](Context& context) {
+    Address found{};
+    give_variable(checked(library).instance(context).module, name, &found, bytes);
+    require(device().find(found).value().host, Status::not_found);
+    give(address, found);
+  });
+}
+
+PTXEMU_ENTRY Status cuKernelGetFunction(Function** function, Function* kernel) {
+  return enter([&](Context& context) { out(function) = &function_in(context, kernel); });
+}
+
+PTXEMU_ENTRY Status cuKernelGetLibrary(Library** library, Function* kernel) {
+  return enter([&] { out(library) = &checked(dynamic_cast<Library*>(checked(kernel).owner())); });
+}
+
+PTXEMU_ENTRY Status cuFuncGetModule(LoadedModule** module, Function* function) {
+  return enter([&](Context& context) {
+    out(module) = dynamic_cast<LoadedModule*>(function_in(context, function).owner());
+  });
+}
+
+}  // namespace ptxemu::driver
