@@ -62,10 +62,10 @@ inline f32 lg2(f32 a) {
   const u32 bits = to_bits(a * (subnormal ? 0x1p24F : 1));
   // a = 2^exponent m, with m between the roots of 1/2 and of 2.
   const s32 exponent = static_cast<s32>(bits - to_bits(std::numbers::sqrt2_v<f32> / 2)) >> 23;
-  const f64 m = std::bit_cast<f32>(bits - (static_cast<u32>(exponent) << 23));
-  const f64 s = (m - 1) / (m + 1);
-  const f64 whole = exponent - (subnormal ? 24 : 0);
-  const auto logarithm = static_cast<f32>(std::fma(series<logarithm_term, 5>(s * s), s, whole));
+  const f32 m = std::bit_cast<f32>(bits - (static_cast<u32>(exponent) << 23));
+  const f32 s = (m - 1) / (m + 1);
+  const auto whole = static_cast<f32>(exponent - (subnormal ? 24 : 0));
+  const f32 logarithm = std::fma(series<logarithm_term, 4>(s * s), s, whole);
   const f32 of_positive = a == infinity ? a : logarithm;
   const f32 of_others = a == 0 ? -infinity : std::numeric_limits<f32>::quiet_NaN();
   return a > 0 ? of_positive : of_others;

@@ -12,7 +12,8 @@ namespace ptxemu::semantics::floating {
 
 template <class T>
 T flush(T a) {
-  return std::fabs(a) < std::numeric_limits<T>::min() ? std::copysign(T{0}, a) : a;
+  constexpr Bits<T> exponent = to_bits(std::numeric_limits<T>::infinity());
+  return from_bits<T>((to_bits(a) & exponent) == 0 ? to_bits(a) & to_bits(-T{0}) : to_bits(a));
 }
 
 // To [+0, 1]. A NaN gives +0.
@@ -126,7 +127,10 @@ T min(T a, T b) {
 
 template <class T>
 T max(T a, T b) {
-  return -min(-a, -b);
+  const T tied = from_bits<T>(to_bits(a) & to_bits(b));
+  const T greater = a > b ? a : b;
+  const T number = std::isnan(b) ? a : greater;
+  return a == b ? tied : number;
 }
 
 // The .NaN of min and max.

@@ -82,7 +82,7 @@ constexpr T low_field(T a, u32 length) {
 
 template <class T>
 constexpr T field_mask(u32 position, u32 length) {
-  return shl(low_field(static_cast<T>(-1), length), position);
+  return shl(bit_not(shl(static_cast<T>(-1), length)), position);
 }
 
 // The manual takes 8 bits of a position or a length. The code that ptxas makes for 64 bits takes all 32.
@@ -102,9 +102,16 @@ constexpr T bfi(T field, T base, u32 position, u32 length) {
   return blend(field_mask<T>(start, field_operand<T>(length)), shl(field, start), base);
 }
 
+// Sums of 2 bits, then of 4, and so on. Few hosts have std::popcount for vectors.
 template <class T>
 constexpr u32 popc(T a) {
-  return static_cast<u32>(std::popcount(a));
+  constexpr T ones = static_cast<T>(-1);
+  const T pairs = a - (a >> 1 & ones / 3);
+  const T nibbles = (pairs & ones / 5) + (pairs >> 2 & ones / 5);
+  const T bytes = (nibbles + (nibbles >> 4)) & ones / 17;
+  const auto folded = static_cast<u32>(bytes + shr(bytes, 32));
+  const u32 halves = folded + (folded >> 16);
+  return (halves + (halves >> 8)) & 0xff;
 }
 
 template <class T>

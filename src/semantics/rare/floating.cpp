@@ -62,6 +62,9 @@ Arithmetic extremum(const Form& form) {
 // In f32, but so that one more rounding gives the right f16 or bf16.
 Arithmetic find_arithmetic(const Form& form) {
   const auto is = [&](std::string_view pattern) { return matches(form, pattern); };
+  const bool directed =
+      form.operation().has("rz") || form.operation().has("rm") || form.operation().has("rp");
+  if (directed && format_of(form.operation().type()) != formats::binary32) return {};
   if (is("add{.rnd}{.ftz}{.sat}.type") || is("add{.rnd}{.sat}.f32.f16|bf16"))
     return binary(floating::add<f32>);
   if (is("sub{.rnd}{.ftz}{.sat}.type") || is("sub{.rnd}{.sat}.f32.f16|bf16"))
