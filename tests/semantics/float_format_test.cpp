@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "semantics/common/convert.hpp"
 #include "semantics/common/half.hpp"
 
 namespace ptxemu::semantics {
@@ -94,6 +95,23 @@ void expect_agreement(const FloatFormat& format) {
 TEST(FloatFormat, TheVectorPathsOfF16AndBf16AgreeWithTheGeneralOne) {
   expect_agreement<half::F16>(formats::f16);
   expect_agreement<half::BF16>(formats::bf16);
+}
+
+template <const FloatFormat& Format>
+void expect_fp8_agreement() {
+  for (u32 bits = 0; bits < 0x10000; ++bits) {
+    const auto tie = from_bits<f32>(bits << 16);
+    const auto beyond = from_bits<f32>(bits << 16 | 1);
+    const auto narrow = [](f32 a) { return encode(Format, a, Rounding::nearest_even, Overflow::saturate); };
+    ASSERT_EQ(convert::to_fp8_pair<Format>(tie, beyond), narrow(tie) << 8 | narrow(beyond)) << tie;
+    const auto widen = [](u32 a) { return encode(formats::f16, decode(Format, a)); };
+    ASSERT_EQ(convert::from_fp8_pair<Format>(bits), widen(bits >> 8) << 16 | widen(bits)) << bits;
+  }
+}
+
+TEST(FloatFormat, TheVectorPathsOfFp8AgreeWithTheGeneralOne) {
+  expect_fp8_agreement<formats::e4m3>();
+  expect_fp8_agreement<formats::e5m2>();
 }
 
 }  // namespace

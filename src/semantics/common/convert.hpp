@@ -6,6 +6,7 @@
 
 #include "semantics/common/floating.hpp"
 #include "semantics/common/half.hpp"
+#include "semantics/float_format.hpp"
 #include "semantics/scalar_types.hpp"
 #include "semantics/spelling.hpp"
 
@@ -69,6 +70,34 @@ u16 to_half(f32 a) {
 template <class Format>
 u32 to_pair(f32 upper, f32 lower) {
   return Format::narrow(upper) << 16 | Format::narrow(lower);
+}
+
+// An integer that f32 would round is beyond the range of f16.
+template <class From>
+u16 integer_to_f16(From a) {
+  return to_half<half::F16>(static_cast<f32>(a));
+}
+
+template <const FloatFormat& Format>
+u16 to_fp8_pair(f32 upper, f32 lower) {
+  const auto narrow = [](f32 a) {
+    constexpr f32 greatest = decode(Format, Format.greatest());
+    const u32 magnitude = half::narrow_magnitude<Format>(std::fabs(a) < greatest ? std::fabs(a) : greatest);
+    return std::isnan(a) ? 0x7f : (to_bits(a) >> 24 & 0x80) | magnitude;
+  };
+  return static_cast<u16>(narrow(upper) << 8 | narrow(lower));
+}
+
+// Moved into the fields of an f16, an fp8 is off by a power of two at most.
+template <const FloatFormat& Format>
+u32 from_fp8_pair(u16 pair) {
+  const auto widen = [](u32 a) {
+    constexpr f32 scale = 1 << (formats::f16.bias() - Format.bias());
+    const u32 moved = (a & 0x80) << 8 | (a & 0x7f) << (formats::f16.fraction_bits - Format.fraction_bits);
+    const u32 scaled = half::F16::narrow(half::F16::widen(moved) * scale);
+    return (a & 0x7f) == 0x7f ? half::canonical_nan : scaled;
+  };
+  return widen(pair >> 8) << 16 | widen(pair);
 }
 
 // As the code that ptxas makes does it: a NaN whose payload lies in the dropped bits becomes an infinity.
@@ -137,6 +166,10 @@ typename Lift::Result between_floats(const Form& form) {
   if (matches(form, "cvt.f32.bf16")) return Lift::template of<from_bf16>();
   if (matches(form, "cvt.rn.bf16.f32")) return Lift::template of<to_half<half::BF16>>();
   if (matches(form, "cvt.rn.bf16x2.f32")) return Lift::template of<to_pair<half::BF16>>();
+  if (matches(form, "cvt.rn.satfinite.e4m3x2.f32")) return Lift::template of<to_fp8_pair<formats::e4m3>>();
+  if (matches(form, "cvt.rn.satfinite.e5m2x2.f32")) return Lift::template of<to_fp8_pair<formats::e5m2>>();
+  if (matches(form, "cvt.rn.f16x2.e4m3x2")) return Lift::template of<from_fp8_pair<formats::e4m3>>();
+  if (matches(form, "cvt.rn.f16x2.e5m2x2")) return Lift::template of<from_fp8_pair<formats::e5m2>>();
   if (matches(form, "cvt.rna.tf32.f32")) return Lift::template of<to_tf32_away>();
   return {};
 }
@@ -153,6 +186,10 @@ typename Lift::Result convert_form(const Form& form) {
   if (matches(form, "cvt.irnd{.ftz}{.sat}.dtype.atype")) return integer_rounding_form<Lift>(form);
   if (isa::kind(operation.type(1)) == isa::TypeKind::floating) return between_floats<Lift>(form);
   if (matches(form, "cvt.dtype.atype")) return between_integers<Lift>(operation.type(0), operation.type(1));
+  if (matches(form, "cvt.rn.f16.atype")) {
+    return among<u16, u32, s16, s32>(
+        operation.type(1), []<class From>(From) { return Lift::template of<integer_to_f16<From>>(); });
+  }
   // Compilers convert unsigned integers by a subtraction, which makes -0 of 0 when it rounds down.
   if (!matches(form, "cvt.rn|rz|rp{.ftz}.dtype.atype")) return {};
   return among<f32, f64>(operation.type(0), [&]<class To>(To) {

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "semantics/common/floating.hpp"
+#include "semantics/float_format.hpp"
 #include "semantics/scalar_types.hpp"
 #include "semantics/spelling.hpp"
 
@@ -36,11 +37,25 @@ inline f32 narrow_to_odd(f64 a) {
   return to_odd(nearest, static_cast<f32>((a - nearest) * 0x1p400));
 }
 
+// The bits of a magnitude, rounded to nearest even, in a format with fewer exponents than f32. The caller has
+// clamped it.
+template <const FloatFormat& Format>
+u32 narrow_magnitude(f32 magnitude) {
+  constexpr u32 dropped = 23 - Format.fraction_bits;
+  constexpr u32 rebias = (127 - Format.bias()) << 23;
+  constexpr auto least_normal = from_bits<f32>(rebias + (1 << 23));
+  const u32 bits = to_bits(magnitude);
+  const u32 normal = (bits - rebias + (1 << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
+  // Its last place is that of a subnormal, so adding it does the rounding.
+  constexpr f32 carrier = least_normal * (1 << dropped);
+  const u32 subnormal = to_bits(magnitude + carrier) - to_bits(carrier);
+  return magnitude < least_normal ? subnormal : normal;
+}
+
 // The two formats, without branches. `widen` takes the low 16 bits, and `narrow` rounds to nearest even.
 struct F16 {
-  static constexpr u32 rebias = (127 - 15) << 23;
-
   static f32 widen(u32 bits) {
+    constexpr u32 rebias = (127 - formats::f16.bias()) << 23;
     const u32 magnitude = bits & 0x7fff;
     const u32 normal = (magnitude << 13) + (magnitude < 0x7c00 ? rebias : 2 * rebias);
     const u32 subnormal = to_bits(static_cast<f32>(static_cast<s32>(magnitude)) * 0x1p-24F);
@@ -49,11 +64,7 @@ struct F16 {
 
   static u32 narrow(f32 a) {
     const f32 magnitude = std::fabs(a) < 0x1p16F ? std::fabs(a) : 0x1p16F;
-    const u32 bits = to_bits(magnitude);
-    const u32 normal = (bits - rebias + 0xfff + (bits >> 13 & 1)) >> 13;
-    // The last place of 0.5 is that of an f16 subnormal, so the addition does the rounding.
-    const u32 subnormal = to_bits(magnitude + 0.5F) - to_bits(0.5F);
-    const u32 number = (to_bits(a) >> 16 & 0x8000) | (magnitude < 0x1p-14F ? subnormal : normal);
+    const u32 number = (to_bits(a) >> 16 & 0x8000) | narrow_magnitude<formats::f16>(magnitude);
     return std::isnan(a) ? canonical_nan : number;
   }
 
@@ -105,6 +116,7 @@ typename Lift::Result form_in(const Form& form) {
   if (matches(form, "sub{.rn}.type")) return lift<Lift, Format, floating::sub<f32>>(form);
   if (matches(form, "mul{.rn}.type")) return lift<Lift, Format, floating::mul<f32>>(form);
   if (matches(form, "fma.rn.type")) return lift<Lift, Format, Format::fma>(form);
+  if (matches(form, "tanh.approx.type")) return lift<Lift, Format, approximate::tanh>(form);
   if (matches(form, "neg.type")) return lift<Lift, Format, floating::neg<f32>>(form);
   if (matches(form, "abs.type")) return lift<Lift, Format, floating::abs<f32>>(form);
   if (matches(form, "min.type")) return lift<Lift, Format, floating::min<f32>>(form);

@@ -81,8 +81,8 @@ constexpr T div(T a, T b) {
     // Hosts have no vectors of this, and most divide 32 bits several times as fast.
     if (to_bits(a | b) >> 32 == 0 && b != 0) return static_cast<u32>(a) / static_cast<u32>(b);
   }
-  const bool overflows = std::is_signed_v<T> & (a == std::numeric_limits<T>::min()) & (b == T(-1));
-  const T divisor = overflows | (b == 0) ? T{1} : b;
+  const bool overflows = std::is_signed_v<T> && a == std::numeric_limits<T>::min() && b == T(-1);
+  const T divisor = overflows || b == 0 ? T{1} : b;
   // Up to 32 bits, a quotient in f64 never rounds up to the next integer, and hosts have it as a vector.
   using Quotient = std::conditional_t<sizeof(T) == 8, T, f64>;
   const auto quotient = static_cast<T>(static_cast<Quotient>(a) / static_cast<Quotient>(divisor));
@@ -183,6 +183,9 @@ typename Lift::Result product_form(const Form& form) {
   }
   if (matches(form, "mad.lo.type")) {
     return by_width(type, []<class T>(T) { return Lift::template of<mad<T, mul_lo<T>>>(); });
+  }
+  if (matches(form, "mad.hi.type")) {
+    return among<u32, s32>(type, []<class T>(T) { return Lift::template of<mad<T, mul_hi<T>>>(); });
   }
   if (matches(form, "mad.wide.type")) {
     return among<u16, u32, s16, s32>(

@@ -159,6 +159,11 @@ constexpr Wide<T> pack(T low, T high) {
 }
 
 template <class T>
+constexpr Wide<Wide<T>> pack_four(T x, T y, T z, T w) {
+  return pack(pack(x, y), pack(z, w));
+}
+
+template <class T>
 constexpr std::pair<T, T> unpack(Wide<T> a) {
   return {static_cast<T>(a), static_cast<T>(a >> width_of<T>)};
 }
@@ -173,6 +178,10 @@ typename Lift::Result move_form(const Form& form) {
   if (counts.first == 1 && counts.second == 2) {
     if (type == isa::Type::u32) return Lift::template of<pack<u16>>();
     if (type == isa::Type::u64) return Lift::template of<pack<u32>>();
+  }
+  if (counts.first == 1 && counts.second == 4) {
+    if (type == isa::Type::u32) return Lift::template of<pack_four<u8>>();
+    if (type == isa::Type::u64) return Lift::template of<pack_four<u16>>();
   }
   if (counts.first == 2 && counts.second == 1) {
     if (type == isa::Type::u32) return Lift::template of<unpack<u16>>();

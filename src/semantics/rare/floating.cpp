@@ -80,7 +80,6 @@ Arithmetic find_arithmetic(const Form& form) {
   if (is("neg.ftz.type")) return unary(floating::neg<f32>);
   if (is("abs.ftz.type")) return unary(floating::abs<f32>);
   if (is("ex2.approx{.ftz}.type")) return unary(approximate::ex2);
-  if (is("tanh.approx.type")) return unary(approximate::tanh);
   return {};
 }
 

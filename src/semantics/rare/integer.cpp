@@ -53,7 +53,7 @@ OneLane::Result rare_product(const Form& form) {
   if (matches(form, "mad.hi.sat.s32")) return OneLane::of<mad_saturating<mul_hi<s32>>>();
   if (matches(form, "mad24.hi.sat.s32")) return OneLane::of<mad_saturating<mul24_hi<s32>>>();
   if (matches(form, "mad.hi.type")) {
-    return by_integer(type, []<class T>(T) { return OneLane::of<mad<T, mul_hi<T>>>(); });
+    return among<u16, s16, u64, s64>(type, []<class T>(T) { return OneLane::of<mad<T, mul_hi<T>>>(); });
   }
   return among<u32, s32>(type, [&]<class T>(T) -> OneLane::Result {
     if (matches(form, "mul24.hi.type")) return OneLane::of<mul24_hi<T>>();
