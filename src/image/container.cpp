@@ -5,6 +5,8 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "ptxemu/status.hpp"
@@ -78,5 +80,23 @@ const Entry* best_ptx(const Container& container, int device) {
 }
 
 std::string target_name(const Entry& entry) { return isa::name(isa::Target{entry.sm, entry.suffix}); }
+
+std::vector<std::string> target_names(const Container& container, Entry::Kind kind) {
+  std::vector<std::string> names;
+  for (const Entry& entry : catalogue({&container, 1}).entries) {
+    if (entry.kind == kind) names.push_back(target_name(entry));
+  }
+  return names;
+}
+
+Container catalogue(std::span<const Container> containers) {
+  std::set<std::tuple<Entry::Kind, int, isa::Target::Suffix>> forms;
+  for (const Container& container : containers) {
+    for (const Entry& entry : container.entries) forms.emplace(entry.kind, entry.sm, entry.suffix);
+  }
+  Container all;
+  for (const auto& [kind, sm, suffix] : forms) all.entries.push_back({kind, sm, suffix});
+  return all;
+}
 
 }  // namespace ptxemu::image

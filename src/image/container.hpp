@@ -2,7 +2,10 @@
 // for choosing among those. Nothing is copied or decompressed until it is asked for.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,6 +42,10 @@ struct Container {
   std::vector<Entry> entries;
 };
 
+// Told the size of each fat binary that has been looked through, so that the owner of a large mapped file can
+// give its pages back.
+using Passed = std::function<void(std::size_t bytes)>;
+
 // The contents of an entry; of PTX, up to its NUL. Throws Error if it is corrupt or too large.
 std::string unpack(const Entry& entry);
 
@@ -48,6 +55,11 @@ const Entry* best_ptx(const Container& container, int device);
 
 // "sm_90a"
 std::string target_name(const Entry& entry);
+// Of the entries of one kind: each target once, in their order.
+std::vector<std::string> target_names(const Container& container, Entry::Kind kind);
+
+// A container with an empty entry for each kind and target that any of these has.
+Container catalogue(std::span<const Container> containers);
 
 // Throws Error with the driver's status for an image that is malformed.
 [[noreturn]] void throw_malformed(std::string_view fault);

@@ -105,7 +105,7 @@ std::uint64_t elf_bytes(const void* start) {
                                        : extent_of<Elf64_Ehdr, Elf64_Shdr>(bytes);
 }
 
-std::vector<Container> read_elf(std::string_view file) {
+std::vector<Container> read_elf(std::string_view file, const Passed& passed) {
   const ElfFile elf = open_elf(file);
   if (elf.header.e_machine == EM_CUDA) {
     const Entry cubin{
@@ -115,12 +115,12 @@ std::vector<Container> read_elf(std::string_view file) {
   std::vector<Container> containers;
   for (const Section& section : elf.sections) {
     if (section.code) continue;
-    std::ranges::move(read_fatbins(section.bytes, role_in(section)), std::back_inserter(containers));
+    std::ranges::move(read_fatbins(section.bytes, role_in(section), passed), std::back_inserter(containers));
   }
   return containers;
 }
 
-std::vector<Container> read_archive(std::string_view file) {
+std::vector<Container> read_archive(std::string_view file, const Passed& passed) {
   const ElfHandle archive = open_memory(file);
   if (!archive) throw_libelf_error("static library");
   std::vector<Container> containers;
@@ -131,7 +131,7 @@ std::vector<Container> read_archive(std::string_view file) {
     const std::string_view bytes =
         file.substr(std::min<std::size_t>(elf_getbase(member.get()), file.size()), header->ar_size);
     if (bytes.starts_with(elf_magic)) {
-      for (Container& container : read_elf(bytes)) {
+      for (Container& container : read_elf(bytes, passed)) {
         container.member = header->ar_name;
         containers.push_back(std::move(container));
       }

@@ -17,8 +17,8 @@ inline constexpr std::string_view archive_magic = "!<arch>\n";
 std::uint64_t elf_bytes(const void* start);
 
 // These throw Error if the file is malformed. A cubin is one container with one entry.
-std::vector<Container> read_elf(std::string_view file);
-std::vector<Container> read_archive(std::string_view file);
+std::vector<Container> read_elf(std::string_view file, const Passed& passed);
+std::vector<Container> read_archive(std::string_view file, const Passed& passed);
 
 struct Cubin {
   bool has_code = false;  // The one that nvcc's link step adds to most programs has none.

@@ -103,7 +103,7 @@ std::uint64_t fatbin_bytes(const void* start) {
   return sizeof(FatbinHeader) + header_at<FatbinHeader>(start).entries_bytes;
 }
 
-std::vector<Container> read_fatbins(std::string_view bytes, Container::Role role) {
+std::vector<Container> read_fatbins(std::string_view bytes, Container::Role role, const Passed& passed) {
   const bool certain = role != Container::Role::data;
   std::vector<Container> containers;
   for (std::size_t at = 0; (at = bytes.find(fatbin_magic, at)) != std::string_view::npos;) {
@@ -123,6 +123,7 @@ std::vector<Container> read_fatbins(std::string_view bytes, Container::Role role
     } catch (const Error&) {
       if (certain) throw;
     }
+    if (passed) passed(whole.size());
   }
   return containers;
 }

@@ -17,6 +17,6 @@ std::uint64_t fatbin_bytes(const void* start);
 
 // The fat binaries in `bytes`, in whatever they lie among. One that is malformed throws Error, unless the
 // role is `data`, where it may be a coincidence.
-std::vector<Container> read_fatbins(std::string_view bytes, Container::Role role);
+std::vector<Container> read_fatbins(std::string_view bytes, Container::Role role, const Passed& passed);
 
 }  // namespace ptxemu::image

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 #include <iterator>
-#include <set>
 #include <utility>
 
 #include "image/elf.hpp"
@@ -30,36 +29,17 @@ bool looks_like_ptx(std::string_view text) {
       [&](std::string_view word) { return text.find(word) != std::string_view::npos; });
 }
 
-[[noreturn]] void refuse_image(const std::string& name, const char* message, const char* cause,
-                               const char* cure) {
-  throw Error(Status::invalid_image, {{.message = message, .file = name, .cause = cause, .cure = cure}}, "");
-}
-
-// Runs `read`, and gives the name of the image to what it throws.
-auto in_file(const std::string& name, auto read) {
-  try {
-    return read();
-  } catch (const Error& error) {
-    std::vector<Diagnostic> diagnostics = error.diagnostics();
-    for (Diagnostic& diagnostic : diagnostics) diagnostic.file = name;
-    throw Error(error.status(), std::move(diagnostics), error.log());
-  }
+[[noreturn]] void refuse_image(const char* message, const char* cause, const char* cure) {
+  throw Error(Status::invalid_image, {{.message = message, .cause = cause, .cure = cure}}, "");
 }
 
 // "machine code for sm_75, sm_80 and PTX for sm_90"
-std::string list_contents(std::span<const Container> containers) {
+std::string list_contents(const Container& container) {
   std::vector<std::string> parts;
   for (const auto& [kind, noun] :
        {std::pair(Entry::Kind::cubin, "machine code"), std::pair(Entry::Kind::ptx, "PTX"),
         std::pair(Entry::Kind::other, "intermediate code")}) {
-    std::set<std::pair<int, std::string>> targets;
-    for (const Container& container : containers) {
-      for (const Entry& entry : container.entries) {
-        if (entry.kind == kind) targets.emplace(entry.sm, target_name(entry));
-      }
-    }
-    std::vector<std::string> names;
-    for (const auto& target : targets) names.push_back(target.second);
+    const std::vector<std::string> names = target_names(container, kind);
     if (!names.empty()) parts.push_back(fmt::format("{} for {}", noun, fmt::join(names, ", ")));
   }
   return parts.empty() ? "nothing" : fmt::format("{}", fmt::join(parts, " and "));
@@ -77,36 +57,42 @@ std::vector<std::string> ptx_in(const Container& container, const Gpu& gpu) {
 
 }  // namespace
 
-std::vector<Container> containers(std::string_view image, const std::string& name) {
-  if (image.starts_with(fatbin_magic)) {
-    return in_file(name, [&] { return read_fatbins(image, Container::Role::whole); });
+void naming(const std::string& name, const std::function<void()>& read) {
+  try {
+    read();
+  } catch (const Error& error) {
+    std::vector<Diagnostic> diagnostics = error.diagnostics();
+    for (Diagnostic& diagnostic : diagnostics) diagnostic.file = name;
+    throw Error(error.status(), std::move(diagnostics), error.log());
   }
+}
+
+std::vector<Container> containers(std::string_view image, const Passed& passed) {
+  if (image.starts_with(fatbin_magic)) return read_fatbins(image, Container::Role::whole, passed);
   if (image.starts_with(elf_magic) || image.starts_with(archive_magic)) {
-    auto found =
-        in_file(name, [&] { return image.starts_with(elf_magic) ? read_elf(image) : read_archive(image); });
+    auto found = image.starts_with(elf_magic) ? read_elf(image, passed) : read_archive(image, passed);
     if (found.empty()) {
-      refuse_image(name, "no GPU code in this file", "It holds no fat binary.",
+      refuse_image("no GPU code in this file", "It holds no fat binary.",
                    "Give the file that nvcc or clang compiled the kernels into, or the PTX that it loads.");
     }
     return found;
   }
   const std::string_view text = image.substr(0, image.find('\0'));
   if (!looks_like_ptx(text)) {
-    refuse_image(name, image.empty() ? "the image is empty" : "not PTX, a fat binary or an ELF file",
+    refuse_image(image.empty() ? "the image is empty" : "not PTX, a fat binary or an ELF file",
                  "PTX is text that starts with a .version directive, and this has none.",
                  "Compile CUDA source first, for example with `nvcc -ptx`.");
   }
   return {Container{.entries = {Entry{.payload = text, .bytes = text.size()}}}};
 }
 
-Error no_ptx_error(std::span<const Container> containers, const std::string& name, const Gpu& gpu) {
-  const bool runs_on_hardware = std::ranges::any_of(
-      containers, [&](const Container& container) { return best_cubin(container, gpu.sm) != nullptr; });
+Error no_ptx_error(const Container& container, const std::string& name, const Gpu& gpu) {
+  const bool runs_on_hardware = best_cubin(container, gpu.sm) != nullptr;
   Diagnostic diagnostic{
       .message = fmt::format("no {} for the {} (sm_{})", runs_on_hardware ? "PTX" : "code", gpu.name, gpu.sm),
       .file = name,
       .cause = fmt::format(
-          "It holds {}; {}.", list_contents(containers),
+          "It holds {}; {}.", list_contents(container),
           runs_on_hardware
               ? "the real GPU would take the machine code, which ptxemu cannot run"
               : "machine code runs only within its generation, and PTX on no GPU below its target"),
@@ -117,21 +103,21 @@ Error no_ptx_error(std::span<const Container> containers, const std::string& nam
 }
 
 std::vector<std::string> ptx_for(std::string_view image, const std::string& name, const Gpu& gpu) {
-  const std::vector<Container> all = containers(image, name);
   std::vector<std::string> texts;
-  const auto gather = [&](auto wanted) {
-    for (const Container& container : all) {
-      if (wanted(container)) std::ranges::move(ptx_in(container, gpu), std::back_inserter(texts));
-    }
-  };
-  // PTX proper; else that which cubins carry, since with -rdc=true they would repeat it; else what is left.
-  in_file(name, [&] {
+  naming(name, [&] {
+    const std::vector<Container> all = containers(image);
+    const auto gather = [&](auto wanted) {
+      for (const Container& container : all) {
+        if (wanted(container)) std::ranges::move(ptx_in(container, gpu), std::back_inserter(texts));
+      }
+    };
+    // PTX proper; else that which cubins carry, since with -rdc=true they would repeat it; else what is left.
     gather(
         [&](const Container& each) { return each.role != Container::Role::data && best_ptx(each, gpu.sm); });
     if (texts.empty()) gather([](const Container& each) { return each.role == Container::Role::whole; });
     if (texts.empty()) gather([](const Container& each) { return each.role != Container::Role::whole; });
+    if (texts.empty()) throw no_ptx_error(catalogue(all), name, gpu);
   });
-  if (texts.empty()) throw no_ptx_error(all, name, gpu);
   return texts;
 }
 

@@ -2,7 +2,7 @@
 // executable, object file or library that holds fat binaries.
 #pragma once
 
-#include <span>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,11 +14,14 @@
 namespace ptxemu::image {
 
 // The containers point into the image. Plain PTX is one with one entry. Throws Error, with the driver's
-// status and with `name` as the place, if the image is malformed or holds no container.
-std::vector<Container> containers(std::string_view image, const std::string& name);
+// status, if the image is malformed or holds no container.
+std::vector<Container> containers(std::string_view image, const Passed& passed = {});
 
-// The refusal of containers in which a GPU finds no PTX, with how to rebuild them.
-Error no_ptx_error(std::span<const Container> containers, const std::string& name, const Gpu& gpu);
+// Runs `read`, and makes `name` the place of any Error that it throws.
+void naming(const std::string& name, const std::function<void()>& read);
+
+// The refusal of a container in which a GPU finds no PTX, with how to rebuild it.
+Error no_ptx_error(const Container& container, const std::string& name, const Gpu& gpu);
 
 // The PTX that `gpu` gets from each container: one text for PTX or a fat binary; several for a host file with
 // several fat binaries, or for a cubin that was linked from several. Containers with nothing for the GPU are

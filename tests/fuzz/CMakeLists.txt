@@ -1,0 +1,21 @@
+# ptxemu_fuzzer(NAME CORPUS folders... USES libraries...): the entry point in NAME.cpp.
+# The test fuzz_NAME runs it on each file of the corpus. With PTXEMU_FUZZ it is a libFuzzer program as well.
+add_library(fuzz_replay OBJECT replay.cpp)
+
+function(ptxemu_fuzzer name)
+  cmake_parse_arguments(PARSE_ARGV 1 fuzzer "" "" "CORPUS;USES")
+  list(TRANSFORM fuzzer_CORPUS PREPEND ${PROJECT_SOURCE_DIR}/)
+  add_executable(fuzz_${name} ${name}.cpp)
+  set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_link_libraries(fuzz_${name} PRIVATE ptxemu_options ${fuzzer_USES})
+  if(PTXEMU_FUZZ)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} -runs=0 ${fuzzer_CORPUS})
+  else()
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_replay)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${fuzzer_CORPUS})
+  endif()
+endfunction()
+
+ptxemu_fuzzer(syntax CORPUS tests/syntax/samples USES ptxemu_syntax)
+ptxemu_fuzzer(image CORPUS tests/image/samples USES ptxemu_image)

@@ -1,0 +1,1 @@
+ptxemu_part_test(image USES ptxemu_image)
