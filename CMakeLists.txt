@@ -21,10 +21,16 @@ if(PTXEMU_FUZZ)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# An emulator that is not optimised is of no use, even inside another project's debug build.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  add_compile_options(-O2)
+endif()
+
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
 
 add_subdirectory(src)
+include(cmake/package.cmake)
 
 if(PTXEMU_BUILD_TESTS)
   enable_testing()

@@ -1,4 +1,4 @@
-// Names and numbers as ptxemu's messages write them, for front ends that add messages of their own.
+// Names, numbers and results as ptxemu's messages write them, for front ends that add messages of their own.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,8 @@
 #include "ptxemu/status.hpp"
 
 namespace ptxemu {
+
+struct LaunchResult;
 
 // Valid UTF-8 that is safe on a terminal and in XML: each byte of a control character, other than a tab
 // or a line feed, and each byte that is not UTF-8 becomes \xNN.
@@ -24,5 +26,8 @@ PTXEMU_API std::string nearest_name(std::string_view name, std::span<const std::
 PTXEMU_API std::string with_commas(std::uint64_t number);
 // "1 byte", "4,096 bytes"
 PTXEMU_API std::string counted(std::uint64_t number, std::string_view noun);
+
+// Why a launch was refused, or its findings. Empty if it is clean.
+PTXEMU_API std::string problems_text(const LaunchResult& result);
 
 }  // namespace ptxemu

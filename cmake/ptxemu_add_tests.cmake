@@ -1,0 +1,16 @@
+# ptxemu_add_tests(FOLDER [OPTIONS...]) makes each *.test.toml under FOLDER a CTest test, named by its
+# path: kernels/sum.test.toml becomes kernels/sum. OPTIONS go to `ptxemu test`.
+function(ptxemu_add_tests folder)
+  get_filename_component(folder "${folder}" ABSOLUTE)
+  get_filename_component(label "${folder}" NAME)
+  string(REGEX REPLACE "([][*?])" "[\\1]" literal "${folder}")
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE "${folder}" "${literal}/*.test.toml")
+  list(FILTER files EXCLUDE REGEX "(^|/)\\.[^/]*$")
+  if(NOT files)
+    message(FATAL_ERROR "ptxemu_add_tests: there is no *.test.toml under ${folder}")
+  endif()
+  foreach(file IN LISTS files)
+    string(REGEX REPLACE "\\.test\\.toml$" "" name "${file}")
+    add_test(NAME "${label}/${name}" COMMAND ptxemu::cli test "${folder}/${file}" ${ARGN})
+  endforeach()
+endfunction()

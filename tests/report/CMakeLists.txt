@@ -1,0 +1,1 @@
+ptxemu_part_test(report USES ptxemu_report)
