@@ -51,11 +51,13 @@ struct Analysis {
 
   // The header as written. `target` is null if it is missing or no release has it.
   std::string version_name;
+  bool known_version = false;  // Whether any release has it.
   std::string target_name;
   const isa::Target* target = nullptr;
 
   Needs needs;
   std::vector<Footprint> footprints;
+  Footprint largest;  // Each size on its own, over all kernels.
   std::uint64_t constant_bytes = 0;
 
   // The places that a verdict may blame, without their messages.
@@ -73,7 +75,27 @@ enum class Linking : std::uint8_t {
 // Throws nothing for what is wrong with the text: that is in the problems.
 Analysis analyse(std::string_view text, const std::string& name, Linking linking = Linking::whole);
 
-// The refusal that `driver` gives for `gpu`, with its status and log; nothing if the module loads.
+// The first gate that a module does not pass.
+enum class Refusal : std::uint8_t {
+  none,
+  non_ascii,       // The driver takes no byte above 127.
+  unknown_isa,     // The driver does not know its .version,
+  unknown_target,  // or its .target.
+  invalid,         // It has problems.
+  device,          // The device does not run its .target.
+  address_size,    // The driver compiles no 32-bit code for the device.
+  resources,       // It needs more shared, constant or parameter memory than the device has.
+};
+
+struct Verdict {
+  Refusal refusal = Refusal::none;
+  Status status = Status::success;
+};
+
+// Takes no time: it only compares numbers.
+Verdict verdict(const Analysis& analysis, const Gpu& gpu, const Driver& driver);
+
+// The same in words, with the driver's log; nothing if the module loads.
 std::optional<Error> judge(const Analysis& analysis, const Gpu& gpu, const Driver& driver);
 
 }  // namespace ptxemu::validate

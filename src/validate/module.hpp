@@ -101,6 +101,8 @@ struct Variable {
   std::optional<std::uint32_t> function;  // Whose parameters or body declare it.
   std::vector<std::byte> initial;         // Zeros follow, up to `bytes`.
   std::vector<Relocation> relocations;
+  std::map<std::string, std::string>
+      fields;  // Of an opaque type: {"filter_mode", "nearest"}, {"width", "3"}.
 };
 
 // The sizes in bytes of a function's results and parameters.
@@ -114,7 +116,8 @@ struct Prototype {
 struct Function {
   std::string name;
   bool entry = false;
-  bool defined = false;  // Else only declared: vprintf, malloc, free, __assertfail, or never called.
+  bool defined = false;        // Else only declared: vprintf, malloc, free, __assertfail, or never called.
+  bool address_taken = false;  // Anywhere in the module, so that any indirect call may reach it.
   std::uint32_t line = 0;
   // Each is a register or a .param variable. A `.reg .v2` parameter is one for each element.
   std::vector<Value> results;
@@ -129,6 +132,7 @@ struct Function {
   std::optional<Dim3> required_cluster;  // .reqnctapercluster
   std::optional<std::uint32_t> max_cluster_rank;
   bool explicit_cluster = false;
+  bool blocks_are_clusters = false;  // The grid of a launch counts clusters.
 };
 
 // What a .loc says.

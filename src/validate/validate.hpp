@@ -20,7 +20,7 @@ Module link(std::span<const std::string_view> texts, const std::string& name, co
             const Driver& driver);
 
 // What a kernel can reach, as indices in increasing order: through calls, and through the addresses of
-// functions that it takes or that variables hold.
+// functions that it takes or that variables hold. A call with a prototype reaches all whose address is taken.
 struct Reach {
   std::vector<std::uint32_t> functions;  // The kernel among them.
   std::vector<std::uint32_t> variables;

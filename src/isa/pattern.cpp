@@ -1,0 +1,131 @@
+#include "isa/pattern.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/container/small_vector.hpp>
+#include <map>
+#include <string>
+
+#include "isa/table.hpp"
+#include "isa/type.hpp"
+#include "isa/words.hpp"
+
+namespace ptxemu::isa {
+namespace {
+
+// The modifiers whose order carries meaning, as in `.shared.global` and `.row.col`.
+bool keeps_order(std::string_view word) {
+  return word == "row" || word == "col" || word == "global" || word.starts_with("shared");
+}
+
+// The words that a shape such as "m64n#k16" stands for. They stay for good, as the table's own words do.
+const std::vector<std::string>& shapes_of(std::string_view pattern) {
+  static const auto shapes = [] {
+    std::map<std::string, std::vector<std::string>, std::less<>> all;
+    for (const int k : {8, 16, 32, 64, 256}) {
+      for (int n = 8; n <= 256; n += 8) {
+        const std::string shape = fmt::format("m64n{}k{}", n, k);
+        all[fmt::format("m64n#k{}", k)].push_back(shape);
+        if (n <= 24 || n % 16 == 0) all[fmt::format("m64n@k{}", k)].push_back(shape);
+      }
+    }
+    return all;
+  }();
+  return shapes.find(pattern)->second;
+}
+
+bool is_shape_pattern(std::string_view word) { return word.starts_with("m64n"); }
+
+bool is_type_slot(const Slot& slot) {
+  const std::string_view first = *Words(slot.alternatives, '|');
+  return first.starts_with('$') ? is_type_slot(Slot(modifier_set(first))) : find_type(first).has_value();
+}
+
+}  // namespace
+
+Slot::Slot(std::string_view written)
+    : alternatives(written), optional(written.starts_with('[')), forbidden(written.starts_with('!')) {
+  if (optional || forbidden) alternatives.remove_prefix(1);
+  if (optional) alternatives.remove_suffix(1);
+}
+
+bool Slot::takes(std::string_view word) const {
+  for (const std::string_view each : Words(alternatives, '|')) {
+    if (each.starts_with('$')    ? Slot(modifier_set(each)).takes(word)
+        : is_shape_pattern(each) ? std::ranges::count(shapes_of(each), word) > 0
+                                 : each == word) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::vector<std::string_view> Slot::words() const {
+  std::vector<std::string_view> all;
+  for (const std::string_view each : Words(alternatives, '|')) {
+    if (each.starts_with('$')) {
+      std::ranges::copy(Slot(modifier_set(each)).words(), std::back_inserter(all));
+    } else if (is_shape_pattern(each)) {
+      all.insert(all.end(), shapes_of(each).begin(), shapes_of(each).end());
+    } else {
+      all.push_back(each);
+    }
+  }
+  return all;
+}
+
+Fit fit(std::string_view slots, std::span<const std::string_view> modifiers) {
+  struct Place {
+    Slot slot;
+    bool filled = false;
+  };
+  boost::container::small_vector<Place, 16> places;
+  for (const std::string_view slot : Words(slots, ' ')) places.push_back({Slot(slot)});
+
+  Fit result;
+  auto next_type = places.begin();
+  auto next_ordered = places.begin();
+  for (const std::string_view word : modifiers) {
+    const bool type = find_type(word).has_value();
+    const auto from = type ? next_type : keeps_order(word) ? next_ordered : places.begin();
+    const auto place = std::find_if(from, places.end(),
+                                    [&](const Place& each) { return !each.filled && each.slot.takes(word); });
+    if (place == places.end()) {
+      if (type) {
+        result.types = false;
+      } else {
+        result.extra.push_back(word);
+      }
+      continue;
+    }
+    place->filled = true;
+    if (type) next_type = place + 1;
+    if (keeps_order(word)) next_ordered = place + 1;
+    if (!place->slot.optional) result.required.push_back(word);
+  }
+  for (const Place& place : places) {
+    if (place.filled || place.slot.optional) continue;
+    if (is_type_slot(place.slot)) {
+      result.types = false;
+    } else {
+      result.missing.push_back(place.slot);
+    }
+  }
+  return result;
+}
+
+bool meets(std::string_view condition, std::span<const std::string_view> modifiers,
+           std::vector<std::string_view>& found) {
+  found.clear();
+  for (const std::string_view written : Words(condition, ' ')) {
+    const Slot slot(written);
+    const auto word =
+        std::ranges::find_if(modifiers, [&](std::string_view each) { return slot.takes(each); });
+    if ((word == modifiers.end()) != slot.forbidden) return false;
+    if (!slot.forbidden) found.push_back(*word);
+  }
+  return true;
+}
+
+}  // namespace ptxemu::isa

@@ -1,0 +1,76 @@
+// The instruction table: what is legal, and since when. Its rows are in table/, a file for each chapter.
+// They are plain text, read only for the instructions that a module uses.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace ptxemu::isa {
+
+// One form of an instruction:
+//
+//   {"popc|clz", "b32|b64", "=u32, T", "2.0 sm_20"}
+//
+// names      Words that are joined by dots, as in `mul.lo`, stand in that order before all others.
+// modifiers  Slots, with blanks between them. `a|b` takes one of the two, `[a|b]` one or none, and `$int`
+// stands
+//            for a set (table/sets.cpp). Types, state spaces and layouts keep their order; the rest take any.
+//            In the shapes of wgmma, `#` is a multiple of 8 up to 256, and `@` one of 16, or 8 or 24.
+// operands   With commas between them. Each is a type or a place, and then its traits.
+//              T, T1, T2, T3   the instruction's first type, its second, ...; W is twice as wide as T
+//              R, R1, R2, R3   the register that packs matrix elements of that type
+//              =T  +T  #T  %T  written; read and written; a literal only; a register only
+//              |=T             joined to the one before, as in `d|p`
+//              T?              may be left out
+//              T*4, T*vec      a vector of that length, or of one that the modifiers give (lengths.hpp)
+//              [0], [1]        an address in the first state space named, or the second; also [shared],
+//              [tmem] [texture], [surface], [sampler], [map]   a handle, and the coordinates whose type
+//              follows label, labels   a label, or the name of a .branchtargets if:a|b          present just
+//              when one of these modifiers is in:4|8|0..3     the values that a literal may have; `0..96/32`
+//              are the multiples of 32 since 7.1 sm_60 the gate on giving it; it comes last wide the register
+//              may be wider than the type sink, special, symbol, minus   it may be `_`; a special register; a
+//              name's address; negated part, mask, swizzle            the selector of a video instruction
+//              that it may have only            the sink or the selector is not a choice
+// gate       See Gate.
+struct Form {
+  std::string_view names;
+  std::string_view modifiers;
+  std::string_view operands;
+  std::string_view gate = {};
+};
+
+// A further gate on the spellings that meet a condition, in any form of those names:
+//
+//   {"ld|st", "sys b128", "8.4"}
+//
+// Each slot of the condition must be present, or absent if it starts with `!`. The gate `never` refuses them.
+struct Rule {
+  std::string_view names;
+  std::string_view condition;
+  std::string_view gate;
+  std::string_view removal = {};  // See Requirement.
+};
+
+struct Chapter {
+  std::string_view title;
+  std::span<const Form> forms;
+  std::span<const Rule> rules;
+};
+
+Chapter integer_chapter();
+Chapter floating_chapter();
+Chapter conversion_chapter();
+Chapter memory_chapter();
+Chapter control_chapter();
+Chapter asynchronous_chapter();
+Chapter texture_chapter();
+Chapter matrix_chapter();
+Chapter tensor_memory_chapter();
+Chapter video_chapter();
+
+std::span<const Chapter> chapters();
+
+// The alternatives that `$name` stands for, which may name other sets.
+std::string_view modifier_set(std::string_view name);
+
+}  // namespace ptxemu::isa

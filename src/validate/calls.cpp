@@ -1,0 +1,145 @@
+#include "validate/calls.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ptxemu/text.hpp"
+#include "validate/constant.hpp"
+#include "validate/operands.hpp"
+
+namespace ptxemu::validate {
+namespace {
+
+// Checks one actual parameter or result, and returns it as the callee sees it.
+Value pass(const Term& term, const Layout& formal, bool result, Unit& unit) {
+  const auto refuse = [&](std::string message, std::string cause = {}) {
+    unit.reporter.error(term.text, {std::move(message), std::move(cause)});
+  };
+  const auto differs = [&](std::string_view what) {
+    refuse(fmt::format("{} of argument does not match formal parameter '{}'", what, formal.name),
+           formal.array
+               ? fmt::format("That has {}, aligned to {}.", counted(formal.bytes, "byte"), formal.alignment)
+               : fmt::format("That is a .{}.", isa::name(formal.type)));
+  };
+  Value value = term.value;
+  value.type = formal.type;
+  if (term.unknown) return value;
+  if (value.negated || (term.offset && (result || !term.is(Value::Kind::reg)))) {
+    refuse("Illegal expression as argument to call");
+  } else if (term.is(Value::Kind::variable)) {
+    const Variable& actual = unit.module.variables[value.index];
+    if (actual.space != isa::Space::param) {
+      refuse(fmt::format("Call argument '{}' has illegal state space", term.text));
+    } else if (term.role != Symbol::Role::none) {
+      refuse(fmt::format("Formal parameter '{}' declared in .param space cannot be used as argument to call",
+                         term.text));
+    } else if (actual.array != formal.array ||
+               (formal.array ? formal.bytes != 0 && actual.bytes != formal.bytes
+                             : !holds(actual.type, formal.type))) {
+      differs("Type");
+    } else if (actual.alignment != formal.alignment) {
+      differs("Alignment");
+    }
+  } else if (term.is(Value::Kind::reg)) {
+    if (formal.array || !holds(term.value.type, formal.type)) differs("Type");
+  } else if (term.is(Value::Kind::immediate) && !result) {
+    const auto bits = as_operand({term.value.type, term.value.bits}, formal.type);
+    if (formal.array || !bits) differs("Type");
+    value.bits = bits.value_or(0);
+  } else if (!term.is(Value::Kind::sink) || !result) {
+    refuse(fmt::format("Call argument '{}' has illegal state space", term.text));
+  }
+  return value;
+}
+
+Operand pass_all(const Argument* list, std::span<const Layout> formals, bool result, std::string_view place,
+                 Unit& unit) {
+  Operand operand{.form = Operand::Form::list, .use = result ? Operand::Use::written : Operand::Use::read};
+  std::vector<const Layout*> scalars;
+  for (const Layout& formal : formals)
+    scalars.insert(scalars.end(), std::max<unsigned>(formal.length, 1), &formal);
+  const std::size_t given = list == nullptr ? 0 : list->terms.size();
+  // A last array of no size may be left out.
+  const bool open = !result && !formals.empty() && formals.back().bytes == 0;
+  if (given != scalars.size() && !(open && given + 1 == scalars.size())) {
+    unit.reporter.error(list == nullptr ? place : list->text,
+                        {"Call has wrong number of parameters",
+                         fmt::format("The callee has {}, and the call {}.",
+                                     counted(scalars.size(), result ? "result" : "parameter"), given)});
+    return operand;
+  }
+  for (std::size_t at = 0; at < given; ++at)
+    operand.values.push_back(pass(list->terms[at], *scalars[at], result, unit));
+  return operand;
+}
+
+// Turns the name of an array of functions into a list of targets.
+std::optional<Value> targets_in(const Term& table, Function& caller, const Module& module) {
+  std::vector<Value> targets;
+  for (const Relocation& relocation : module.variables[table.value.index].relocations) {
+    if (relocation.target.kind == Value::Kind::function) targets.push_back(relocation.target);
+  }
+  if (targets.empty()) return {};
+  caller.targets.push_back(std::move(targets));
+  return Value{.kind = Value::Kind::targets, .index = static_cast<std::uint32_t>(caller.targets.size() - 1)};
+}
+
+}  // namespace
+
+std::vector<Operand> match_call(std::span<const Argument> arguments, std::string_view place, Function& caller,
+                                std::span<const Interface> prototypes, Unit& unit) {
+  const auto take = [&](Argument::Form form) -> const Argument* {
+    if (arguments.empty() || arguments[0].form != form || arguments[0].joined) return nullptr;
+    return std::exchange(arguments, arguments.subspan(1)).data();
+  };
+  const Argument* results = take(Argument::Form::list);
+  const Argument* callee = take(Argument::Form::scalar);
+  const Argument* parameters = take(Argument::Form::list);
+  const Argument* shape = take(Argument::Form::scalar);
+  const auto refuse = [&](std::string message, std::string cause = {}) {
+    unit.reporter.error(callee == nullptr ? place : callee->text, {std::move(message), std::move(cause)});
+    return std::vector<Operand>();
+  };
+  if (callee == nullptr || !arguments.empty() || callee->terms[0].offset || callee->terms[0].value.negated) {
+    return refuse("Arguments mismatch for instruction 'call'", "It takes (results), a callee, (arguments).");
+  }
+
+  const Term& target = callee->terms[0];
+  if (target.unknown) return {};
+  const Interface* interface = nullptr;
+  std::optional<Value> through;
+  if (target.is(Value::Kind::function) && shape == nullptr) {
+    if (unit.module.functions[target.value.index].entry)
+      return refuse("Illegal call target, device function expected");
+    interface = &unit.program.interfaces[target.value.index];
+  } else if (target.is(Value::Kind::reg) &&
+             (holds(target.value.type, isa::Type::u32) || holds(target.value.type, isa::Type::u64))) {
+    unit.reporter.require("2.1 sm_20", "indirect call", place);
+    if (shape != nullptr && shape->terms[0].unknown) return {};
+    if (shape != nullptr) through = shape->terms[0].value;
+    if (through && through->kind == Value::Kind::variable)
+      through = targets_in(shape->terms[0], caller, unit.module);
+    if (through && through->kind == Value::Kind::prototype) interface = &prototypes[through->index];
+    if (through && through->kind == Value::Kind::targets) {
+      const std::vector<Value>& targets = caller.targets[through->index];
+      if (!targets.empty() && targets[0].kind == Value::Kind::function)
+        interface = &unit.program.interfaces[targets[0].index];
+    }
+    if (interface == nullptr) {
+      return refuse(fmt::format("Call to '{}' requires call prototype", target.text),
+                    "A call through a register ends with the name of a .callprototype or a .calltargets.");
+    }
+  } else {
+    return refuse("Arguments mismatch for instruction 'call'",
+                  "It calls a function by name, or through a register with a prototype.");
+  }
+
+  std::vector<Operand> operands{pass_all(results, interface->results, true, place, unit),
+                                {.values = {target.value}},
+                                pass_all(parameters, interface->parameters, false, place, unit)};
+  if (through) operands.push_back({.values = {*through}});
+  return operands;
+}
+
+}  // namespace ptxemu::validate

@@ -1,0 +1,67 @@
+// Collects what is wrong with a text, and holds its features against its header.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
+
+#include "isa/gate.hpp"
+#include "syntax/lines.hpp"
+#include "validate/analysis.hpp"
+
+namespace ptxemu::validate {
+
+// Thrown once a problem has been recorded after which ptxas reads no further.
+struct Abandoned {};
+
+// A message in the words of ptxas, and plain sentences that go with it.
+struct Complaint {
+  std::string message;
+  std::string cause = {};
+  std::string cure = {};
+};
+
+// A `place` is a view into the text, or empty for a problem of the whole module.
+class Reporter {
+ public:
+  Reporter(Analysis& analysis, const syntax::Lines& lines) : analysis_(analysis), lines_(lines) {}
+
+  Problem& error(std::string_view place, Complaint complaint);
+  [[noreturn]] void fatal(std::string_view place, Complaint complaint);
+  [[noreturn]] void syntax_error(std::string_view token, std::string cause);
+  void warn(std::string_view place, Complaint complaint);
+  // For a problem that only some GPUs or drivers have.
+  Problem at(std::string_view place) const;
+
+  // While this is set, the log gives its line in the place of a problem's own, as ptxas does for an
+  // instruction.
+  void log_at(std::string_view place) { log_place_ = place; }
+
+  // Reports a feature that the header does not allow, and notes it for needs(). `name` is the instruction's.
+  // Returns whether it is allowed.
+  bool require(const isa::Requirement& requirement, std::string_view place, std::string_view name = {});
+  bool require(std::string_view gate, std::string_view feature, std::string_view place) {
+    return require({isa::Gate(gate), std::string(feature)}, place);
+  }
+  // The same for what is allowed up to some version.
+  void deprecate(Version from, std::string_view feature, std::string_view place);
+
+  Needs needs() const;
+
+ private:
+  struct GatedUse {
+    isa::Gate gate;
+    Use use;
+  };
+
+  Problem make(Diagnostic::Severity severity, std::string_view place, Complaint complaint) const;
+
+  Analysis& analysis_;
+  const syntax::Lines& lines_;
+  std::string_view log_place_;
+  std::vector<GatedUse> uses_;
+  std::unordered_set<std::string> used_;
+};
+
+}  // namespace ptxemu::validate

@@ -1,0 +1,106 @@
+// What the parts of the validator share while they check one text.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "isa/resolve.hpp"
+#include "validate/analysis.hpp"
+#include "validate/reporter.hpp"
+#include "validate/scopes.hpp"
+
+namespace ptxemu::validate {
+
+// What a declaration says of one name, but for its initial value.
+struct Layout {
+  std::uint64_t element_bytes() const {
+    return std::uint64_t{isa::bytes(type)} * std::max<unsigned>(length, 1);
+  }
+
+  std::string_view name;
+  bool is_register = false;
+  isa::Space space = isa::Space::generic;
+  isa::Type type = isa::Type::none;
+  std::uint8_t length = 0;  // Of a vector; 0 for a scalar.
+  bool array = false;
+  std::uint64_t bytes = 0;  // 0 for an array of no size.
+  std::uint32_t alignment = 1;
+};
+
+// Of a function or a prototype.
+struct Interface {
+  std::vector<Layout> results;
+  std::vector<Layout> parameters;
+};
+
+// A function or variable at module scope.
+struct Linkage {
+  std::string_view word;  // As in syntax::Declaration.
+  std::string_view place;
+};
+
+// The module that is being built, from one text or from several.
+struct Program {
+  Analysis analysis;
+  Linking linking = Linking::whole;
+  std::vector<Interface> interfaces;                      // Beside Module::functions.
+  std::unordered_map<std::string_view, Symbol> exported;  // What is not private to an earlier text.
+  std::unordered_map<std::uint32_t, Linkage> function_linkage;
+  std::unordered_map<std::uint32_t, Linkage> variable_linkage;
+  std::unordered_map<std::uint32_t, std::uint32_t> aliases;
+  std::unordered_map<std::uint32_t, std::string_view> first_use;  // Of each function that has one.
+  std::unordered_map<std::string, std::uint32_t> specials;
+  std::uint32_t module_registers = 0;
+  std::uint64_t initial_bytes = 0;
+  bool uses_64_bit_address = false;
+};
+
+// One spelling of an instruction, looked up once.
+struct Spelling {
+  const isa::Operation* operation = nullptr;
+  isa::Resolution resolution;
+  std::vector<bool> allowed;  // For each signature, whether it is known to pass its gates.
+};
+
+// Where a Source comes from, until the files and names that it refers to have been read.
+struct SourceOrigin {
+  std::uint32_t index = 0;  // Into Module::sources.
+  std::uint32_t file = 0;
+  std::string_view function_label;
+  std::uint32_t function_offset = 0;
+};
+
+struct Unit {
+  Unit(Program& whole, std::string_view own_text, const syntax::Lines& lines)
+      : program(whole), module(whole.analysis.module), text(own_text), reporter(whole.analysis, lines) {}
+
+  // Whether the place is in this text, and not in an earlier one.
+  bool holds(std::string_view place) const { return place.data() >= text.data(); }
+
+  // Notes a global or generic address of that width.
+  void use_address(unsigned bits, std::string_view place) {
+    if (bits == 64) program.uses_64_bit_address = true;
+    if (bits == 32 && !program.analysis.at_32_bit_address)
+      program.analysis.at_32_bit_address = reporter.at(place);
+  }
+
+  Program& program;
+  Module& module;
+  std::string_view text;
+  Reporter reporter;
+  Scopes scopes;
+  std::unordered_map<std::string_view, Spelling> spellings;
+  std::vector<SourceOrigin> sources;
+  std::map<std::uint32_t, std::string_view> files;
+  bool independent_samplers = false;  // .target texmode_independent
+  bool debug = false;                 // .target debug
+  bool has_debug_data = false;
+};
+
+}  // namespace ptxemu::validate
