@@ -1,8 +1,8 @@
-# ptxemu_drop_in(TARGET NAME VERSION MAP): libNAME.so.VERSION, which exports what the version script MAP
+# ptxemu_drop_in(TARGET NAME MAP): libNAME.so, which exports what the version script MAP
 # lists. It lies in a folder of its own, so that it never hides a real driver by accident, and is never
 # unloaded, since the program's exit handlers may call it.
-function(ptxemu_drop_in target name version map)
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version} LINK_DEPENDS ${map}
+function(ptxemu_drop_in target name map)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} LINK_DEPENDS ${map}
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/ptxemu INSTALL_RPATH "$ORIGIN;$ORIGIN/..")
   target_link_libraries(${target} PRIVATE ptxemu_options)
   target_link_options(${target} PRIVATE LINKER:--version-script=${map} LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
@@ -15,9 +15,9 @@ cmake_path(REPLACE_FILENAME backtrace include/backtrace.h OUTPUT_VARIABLE backtr
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(ptxemu_cuda SHARED ${sources})
-ptxemu_drop_in(ptxemu_cuda cuda 1 ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+ptxemu_drop_in(ptxemu_cuda cuda ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_libraries(ptxemu_cuda PRIVATE ptxemu ${backtrace})
 target_compile_definitions(ptxemu_cuda PRIVATE PTXEMU_BACKTRACE_HEADER="${backtrace_header}")
 set_source_files_properties(unwritten.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Two dozen small files share the same headers, so every preset compiles them in batches.
-set_target_properties(ptxemu_cuda PROPERTIES UNITY_BUILD ON)
+set_target_properties(ptxemu_cuda PROPERTIES SOVERSION 1 UNITY_BUILD ON)

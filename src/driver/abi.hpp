@@ -49,7 +49,6 @@ struct Node;
 struct PhysicalMemory;
 struct Pool;
 struct Stream;
-struct UserObject;
 
 // Beside null, two more stream handles stand for default streams.
 inline Stream* legacy_stream() { return reinterpret_cast<Stream*>(1); }

@@ -14,11 +14,6 @@ namespace {
 
 using Kind = Allocation::Kind;
 
-std::map<Address, Allocation*>& allocations() {
-  static auto& by_start = *new std::map<Address, Allocation*>;
-  return by_start;
-}
-
 std::size_t page_bytes() { return static_cast<std::size_t>(getpagesize()); }
 
 // A page more than is asked for, so that a short overrun does not land in the next allocation.
@@ -38,11 +33,16 @@ void* allocate_on_host(Context& context, std::size_t bytes, Kind kind, unsigned 
 
 Allocation& page_locked(const void* pointer) {
   Allocation* found = allocation_at(address_of(pointer));
-  require(found && found->kind != Kind::device);
+  require(found && found->reached_by_host());
   return *found;
 }
 
 }  // namespace
+
+std::map<Address, Allocation*>& allocations() {
+  static auto& by_start = *new std::map<Address, Allocation*>;
+  return by_start;
+}
 
 Allocation::Allocation(Memory the_memory, Kind the_kind, unsigned the_flags)
     : memory(std::move(the_memory)), kind(the_kind), flags(the_flags) {
@@ -51,6 +51,8 @@ Allocation::Allocation(Memory the_memory, Kind the_kind, unsigned the_flags)
 
 Allocation::~Allocation() {
   allocations().erase(memory.address());
+  if (kind == Kind::device && !state().capture_folder.empty())
+    state().freed[memory.address()] = memory.bytes();
   if (find_object<Pool>(pool)) pool->used -= memory.bytes();
 }
 
@@ -66,7 +68,8 @@ void free_allocation(Address address) {
   Allocation* found = allocation_at(address);
   const char* why = !found ? "nothing is allocated there, or it has been freed already"
                     : found->memory.address() != address ? "it is not the start of its allocation"
-                    : found->kind > Kind::managed        ? "it is host memory"
+                    : found->of_host()                   ? "it is host memory"
+                    : found->kind == Kind::mapped        ? "it must be unmapped"
                                                          : nullptr;
   if (why) fail(Status::invalid_value, fmt::format("cannot free {:#x}: {}", std::uint64_t(address), why));
   found->destroy();

@@ -13,12 +13,15 @@ struct Pool : Object {
   std::uint64_t most_used = 0;
 };
 
-// It lives for as long as its context, at most.
+// It lives for as long as its context, at most; or, if the program has mapped it, its reserved range.
 struct Allocation : Object {
-  enum class Kind { device, managed, pinned, registered };
+  enum class Kind { device, managed, mapped, pinned, registered };
 
   Allocation(Memory the_memory, Kind the_kind, unsigned the_flags = 0);
   ~Allocation() override;
+
+  bool of_host() const { return kind == Kind::pinned || kind == Kind::registered; }
+  bool reached_by_host() const { return of_host() || kind == Kind::managed; }
 
   std::shared_ptr<void> host_pages;  // Declared first, so that they outlive the mapping.
   Memory memory;
@@ -28,6 +31,7 @@ struct Allocation : Object {
   std::uint64_t id = next_id();
 };
 
+std::map<Address, Allocation*>& allocations();
 // The one that holds the address; null if there is none.
 Allocation* allocation_at(Address address);
 // Frees device or managed memory, given its start.

@@ -42,6 +42,7 @@ void close_context(Context& context) {
   context.alive = false;
   if (--state().live_contexts > 0) return;
   state().device.reset();
+  state().freed.clear();
   ++state().device_generation;
 }
 

@@ -18,7 +18,7 @@
 // its answer, which is the one way to give a template's instance a C name.
 // clang-format off
 #define PTXEMU_EXPORT_AS(name, ...)                                                             \
-  extern "C" [[gnu::no_sanitize("address", "thread")]] decltype(&__VA_ARGS__) resolve_##name() { \
+  extern "C" __attribute__((no_sanitize("address", "thread"))) decltype(&__VA_ARGS__) resolve_##name() { \
     return &__VA_ARGS__;                                                                        \
   }                                                                                             \
   PTXEMU_ENTRY __attribute__((ifunc("resolve_" #name))) std::remove_pointer_t<decltype(&__VA_ARGS__)> name

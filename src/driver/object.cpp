@@ -12,11 +12,6 @@ std::unordered_set<const void*>& live_objects() {
 
 }  // namespace
 
-void fail(Status status, const std::string& why) {
-  if (why.empty()) throw Failure{status};
-  throw Error(status, why);
-}
-
 Object::Object() { live_objects().insert(this); }
 
 Object::~Object() {

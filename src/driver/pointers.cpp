@@ -20,11 +20,10 @@ struct PointerFacts {
 
 PointerFacts facts_of(Address address) {
   if (const Allocation* found = allocation_at(address)) {
-    using Kind = Allocation::Kind;
     return {.context = dynamic_cast<Context*>(found->owner()),
-            .type = found->kind > Kind::managed ? MemoryType::host : MemoryType::device,
-            .managed = found->kind == Kind::managed,
-            .on_host = found->kind != Kind::device,
+            .type = found->of_host() ? MemoryType::host : MemoryType::device,
+            .managed = found->kind == Allocation::Kind::managed,
+            .on_host = found->reached_by_host(),
             .start = found->memory.address(),
             .bytes = found->memory.bytes(),
             .id = found->id,

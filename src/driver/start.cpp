@@ -6,11 +6,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <memory>
 #include <utility>
 
 #include "driver/error_names.hpp"
 #include "driver/state.hpp"
+#include "driver/tally.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -70,7 +72,7 @@ std::string why_no_private_tables(std::string_view path) {
   }
   return fmt::format(
       "{} holds NVIDIA's own CUDA runtime, which needs a real driver.\n"
-      "  `ptxemu exec` redirects that runtime, unless it is linked statically and its symbols are stripped.\n"
+      "  `ptxemu exec` redirects that runtime, unless its symbols are stripped or it is older than CUDA 12.\n"
       "  Keep the symbols, or relink with `nvcc -cudart shared` (CMake: "
       "-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared).",
       file);
@@ -88,6 +90,8 @@ PTXEMU_ENTRY Status cuInit(unsigned flags) {
     }
     if (driver.initialized) return;
     driver.options = DeviceOptions::from_environment();
+    if (const char* folder = std::getenv(capture_variable)) driver.capture_folder = folder;
+    if (const char* kernel = std::getenv(capture_kernel_variable)) driver.capture_kernel = kernel;
     device();
     pthread_atfork(nullptr, nullptr, after_fork);
     driver.initialized = true;

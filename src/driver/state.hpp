@@ -41,6 +41,10 @@ struct State {
   bool initialized = false;
   bool forked = false;  // From a process that had called cuInit. As on a GPU, nothing works then.
   DeviceOptions options;
+  std::filesystem::path capture_folder;  // Empty unless launches are to be saved.
+  std::string capture_kernel;
+  std::map<Address, std::size_t>
+      freed;       // Kept only for saved launches, to name what stale pointers pointed at.
   Object objects;  // Owns contexts, and all that belongs to none.
   Context* primary = objects.make<Context>();
   int primary_references = 0;

@@ -1,0 +1,128 @@
+// Graphs. Only the nodes of kernels, copies and memsets differ from the driver's.
+
+#include "runtime/copies.hpp"
+#include "runtime/registry.hpp"
+
+namespace ptxemu::runtime {
+namespace {
+
+KernelNode kernel_work(const KernelNode* given) {
+  KernelNode node = in(given);
+  node.function = kernel_of(node.function);
+  return node;
+}
+
+Fill fill_work(const Fill* given) { return in(given); }
+
+Status add_node(Node** node, Graph* graph, Node* const* after, std::size_t count, const KernelNode& work) {
+  return cuGraphAddKernelNode(node, graph, after, count, &work);
+}
+Status add_node(Node** node, Graph* graph, Node* const* after, std::size_t count, const Copy& work) {
+  return cuGraphAddMemcpyNode(node, graph, after, count, &work, nullptr);
+}
+Status add_node(Node** node, Graph* graph, Node* const* after, std::size_t count, const Fill& work) {
+  return cuGraphAddMemsetNode(node, graph, after, count, &work, nullptr);
+}
+
+Status set_node(Node* node, const KernelNode& work) { return cuGraphKernelNodeSetParams(node, &work); }
+Status set_node(Node* node, const Copy& work) { return cuGraphMemcpyNodeSetParams(node, &work); }
+
+Status set_node(Executable* executable, Node* node, const KernelNode& work) {
+  return cuGraphExecKernelNodeSetParams(executable, node, &work);
+}
+Status set_node(Executable* executable, Node* node, const Copy& work) {
+  return cuGraphExecMemcpyNodeSetParams(executable, node, &work, nullptr);
+}
+Status set_node(Executable* executable, Node* node, const Fill& work) {
+  return cuGraphExecMemsetNodeSetParams(executable, node, &work, nullptr);
+}
+
+// The three calls that take what `describe` takes.
+template <auto describe>
+struct AsNode;
+template <class Work, class... Parameters, Work (*describe)(Parameters...)>
+struct AsNode<describe> {
+  static Status add(Node** node, Graph* graph, Node* const* after, std::size_t count, Parameters... given) {
+    return enter([&] { return add_node(node, graph, after, count, describe(given...)); });
+  }
+  static Status set(Node* node, Parameters... given) {
+    return enter([&] { return set_node(node, describe(given...)); });
+  }
+  static Status set_in_executable(Executable* executable, Node* node, Parameters... given) {
+    return enter([&] { return set_node(executable, node, describe(given...)); });
+  }
+};
+
+}  // namespace
+
+PTXEMU_EXPORT_AS(cudaGraphAddKernelNode, AsNode<kernel_work>::add);
+PTXEMU_EXPORT_AS(cudaGraphKernelNodeSetParams, AsNode<kernel_work>::set);
+PTXEMU_EXPORT_AS(cudaGraphExecKernelNodeSetParams, AsNode<kernel_work>::set_in_executable);
+PTXEMU_FORWARD(cudaGraphKernelNodeSetAttribute, cuGraphKernelNodeSetAttribute);
+
+PTXEMU_ENTRY Status cudaGraphKernelNodeGetParams(Node* node, KernelNode* answer) {
+  return enter([&] {
+    check(cuGraphKernelNodeGetParams(node, answer));
+    answer->function = static_cast<Function*>(const_cast<void*>(stub_of(answer->function)));
+    return Status::success;
+  });
+}
+
+PTXEMU_EXPORT_AS(cudaGraphAddMemcpyNode, AsNode<box_copy>::add);
+PTXEMU_EXPORT_AS(cudaGraphMemcpyNodeSetParams, AsNode<box_copy>::set);
+PTXEMU_EXPORT_AS(cudaGraphExecMemcpyNodeSetParams, AsNode<box_copy>::set_in_executable);
+PTXEMU_EXPORT_AS(cudaGraphAddMemcpyNode1D, AsNode<linear_copy>::add);
+PTXEMU_EXPORT_AS(cudaGraphMemcpyNodeSetParams1D, AsNode<linear_copy>::set);
+PTXEMU_EXPORT_AS(cudaGraphExecMemcpyNodeSetParams1D, AsNode<linear_copy>::set_in_executable);
+PTXEMU_EXPORT_AS(cudaGraphAddMemcpyNodeToSymbol, AsNode<copy_to_symbol>::add);
+PTXEMU_EXPORT_AS(cudaGraphMemcpyNodeSetParamsToSymbol, AsNode<copy_to_symbol>::set);
+PTXEMU_EXPORT_AS(cudaGraphExecMemcpyNodeSetParamsToSymbol, AsNode<copy_to_symbol>::set_in_executable);
+PTXEMU_EXPORT_AS(cudaGraphAddMemcpyNodeFromSymbol, AsNode<copy_from_symbol>::add);
+PTXEMU_EXPORT_AS(cudaGraphMemcpyNodeSetParamsFromSymbol, AsNode<copy_from_symbol>::set);
+PTXEMU_EXPORT_AS(cudaGraphExecMemcpyNodeSetParamsFromSymbol, AsNode<copy_from_symbol>::set_in_executable);
+
+PTXEMU_EXPORT_AS(cudaGraphAddMemsetNode, AsNode<fill_work>::add);
+PTXEMU_EXPORT_AS(cudaGraphExecMemsetNodeSetParams, AsNode<fill_work>::set_in_executable);
+PTXEMU_FORWARD(cudaGraphMemsetNodeGetParams, cuGraphMemsetNodeGetParams);
+PTXEMU_FORWARD(cudaGraphMemsetNodeSetParams, cuGraphMemsetNodeSetParams);
+
+PTXEMU_FORWARD(cudaGraphAddHostNode, cuGraphAddHostNode);
+PTXEMU_FORWARD(cudaGraphHostNodeGetParams, cuGraphHostNodeGetParams);
+PTXEMU_FORWARD(cudaGraphHostNodeSetParams, cuGraphHostNodeSetParams);
+PTXEMU_FORWARD(cudaGraphExecHostNodeSetParams, cuGraphExecHostNodeSetParams);
+PTXEMU_FORWARD(cudaGraphAddChildGraphNode, cuGraphAddChildGraphNode);
+PTXEMU_FORWARD(cudaGraphChildGraphNodeGetGraph, cuGraphChildGraphNodeGetGraph);
+PTXEMU_FORWARD(cudaGraphExecChildGraphNodeSetParams, cuGraphExecChildGraphNodeSetParams);
+PTXEMU_FORWARD(cudaGraphAddEventRecordNode, cuGraphAddEventRecordNode);
+PTXEMU_FORWARD(cudaGraphEventRecordNodeGetEvent, cuGraphEventRecordNodeGetEvent);
+PTXEMU_FORWARD(cudaGraphEventRecordNodeSetEvent, cuGraphEventRecordNodeSetEvent);
+PTXEMU_FORWARD(cudaGraphExecEventRecordNodeSetEvent, cuGraphExecEventRecordNodeSetEvent);
+PTXEMU_FORWARD(cudaGraphAddEventWaitNode, cuGraphAddEventWaitNode);
+PTXEMU_FORWARD(cudaGraphEventWaitNodeGetEvent, cuGraphEventWaitNodeGetEvent);
+PTXEMU_FORWARD(cudaGraphEventWaitNodeSetEvent, cuGraphEventWaitNodeSetEvent);
+PTXEMU_FORWARD(cudaGraphExecEventWaitNodeSetEvent, cuGraphExecEventWaitNodeSetEvent);
+PTXEMU_FORWARD(cudaGraphAddEmptyNode, cuGraphAddEmptyNode);
+PTXEMU_FORWARD(cudaGraphAddMemAllocNode, cuGraphAddMemAllocNode);
+PTXEMU_FORWARD(cudaGraphAddMemFreeNode, cuGraphAddMemFreeNode);
+
+PTXEMU_FORWARD(cudaGraphCreate, cuGraphCreate);
+PTXEMU_FORWARD(cudaGraphClone, cuGraphClone);
+PTXEMU_FORWARD(cudaGraphDestroy, cuGraphDestroy);
+PTXEMU_FORWARD(cudaGraphDestroyNode, cuGraphDestroyNode);
+PTXEMU_FORWARD(cudaGraphGetNodes, cuGraphGetNodes);
+PTXEMU_FORWARD(cudaGraphGetRootNodes, cuGraphGetRootNodes);
+PTXEMU_FORWARD(cudaGraphNodeGetType, cuGraphNodeGetType);
+PTXEMU_FORWARD(cudaGraphNodeFindInClone, cuGraphNodeFindInClone);
+
+PTXEMU_FORWARD(cudaGraphInstantiateWithFlags, cuGraphInstantiateWithFlags);
+PTXEMU_FORWARD(cudaGraphExecDestroy, cuGraphExecDestroy);
+PTXEMU_FORWARD(cudaGraphExecGetFlags, cuGraphExecGetFlags);
+PTXEMU_FORWARD(cudaGraphNodeGetEnabled, cuGraphNodeGetEnabled);
+PTXEMU_FORWARD(cudaGraphNodeSetEnabled, cuGraphNodeSetEnabled);
+PTXEMU_FORWARD(cudaGraphInstantiate, cuGraphInstantiateWithFlags);
+PTXEMU_FORWARD(cudaGraphExecUpdate, cuGraphExecUpdate_v2);
+PTXEMU_FORWARD_PTSZ(cudaGraphInstantiateWithParams, cuGraphInstantiateWithParams);
+PTXEMU_FORWARD_PTSZ(cudaGraphUpload, cuGraphUpload);
+PTXEMU_FORWARD_PTSZ(cudaGraphLaunch, cuGraphLaunch);
+
+}  // namespace ptxemu::runtime
