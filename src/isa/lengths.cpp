@@ -45,7 +45,7 @@ unsigned moved_registers(const Operation& operation) {
 unsigned tensor_rank(const Operation& operation) {
   const auto found = std::ranges::find_if(
       operation.modifiers, [](const std::string& word) { return word.size() == 2 && word[1] == 'd'; });
-  return leading_number(*found);
+  return found == operation.modifiers.end() ? 0 : leading_number(*found);
 }
 
 }  // namespace

@@ -198,6 +198,7 @@ Resolution resolve(const Operation& operation) {
     const Fit found = fit(form->modifiers, modifiers);
     if (!found.exact()) continue;
     for (Signature& signature : read_signatures(form->operands, operation)) {
+      signature.form = form;
       if (!form->gate.empty()) {
         signature.requirements.insert(signature.requirements.begin(), {gate, dotted(name, found.required)});
       }

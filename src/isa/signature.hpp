@@ -7,6 +7,7 @@
 
 #include "isa/gate.hpp"
 #include "isa/operation.hpp"
+#include "isa/table.hpp"
 #include "isa/type.hpp"
 
 namespace ptxemu::isa {
@@ -51,6 +52,7 @@ struct OperandRule {
 };
 
 struct Signature {
+  const Form* form = nullptr;
   std::vector<OperandRule> operands;
   std::vector<Requirement> requirements;
 };
