@@ -24,15 +24,15 @@ struct DeviceState;
 
 // Each member is also an option of the command, and a PTXEMU_ variable.
 struct DeviceOptions {
-  std::string gpu;       // "sm_52", or a card such as "gtx970". Empty: sm_90.
-  std::string driver;    // A CUDA release such as "7.5". Empty: the newest that supports the GPU.
-  std::string check;     // "race", "uninitialized", "all" or "none". Empty: none.
+  std::string gpu{};     // "sm_52", or a card such as "gtx970". Empty: sm_90.
+  std::string driver{};  // A CUDA release such as "7.5". Empty: the newest that supports the GPU.
+  std::string check{};   // "race", "uninitialized", "all" or "none". Empty: none.
   unsigned threads = 0;  // Host threads. 0: the cores that the process may use.
-  std::optional<std::uint64_t> schedule;  // Runs a warp at a time, in an order drawn from this seed.
-  std::filesystem::path report;           // A file to append findings to, as lines of JSON.
-  double timeout = 0;                     // Seconds for one launch. 0: no limit.
+  std::optional<std::uint64_t> schedule{};  // Runs a warp at a time, in an order drawn from this seed.
+  std::filesystem::path report{};           // A file to append findings to, as lines of JSON.
+  double timeout = 0;                       // Seconds for one launch. 0: no limit.
   // "avx512", "avx2", "baseline", or "plain" for the slow reference mode. Empty: the best that the host has.
-  std::string engine;
+  std::string engine{};
 
   // Throws Error, naming the variable, if one is malformed.
   PTXEMU_API static DeviceOptions from_environment();
@@ -43,7 +43,8 @@ struct AllocationInfo {
   Address address{};
   std::size_t bytes = 0;
   std::string name;
-  bool host = false;  // Made by map_host.
+  bool host = false;    // At its host address: made by map_host, or a managed variable.
+  bool written = true;  // False if the `uninitialized` check is on, and has seen no byte of it written.
 };
 
 // Copies share one device. All members may be called from any thread; launches take turns.

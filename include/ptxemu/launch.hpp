@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "ptxemu/buffer.hpp"
 #include "ptxemu/finding.hpp"
 #include "ptxemu/status.hpp"
 
@@ -21,15 +22,17 @@ struct BlockRange {
 };
 
 struct LaunchConfig {
-  Dim3 grid;
-  Dim3 block;
+  Dim3 grid{};
+  Dim3 block{};
   std::size_t shared = 0;  // Bytes of dynamic shared memory.
-  std::optional<Dim3> cluster;
+  std::optional<Dim3> cluster{};
   bool cooperative = false;
-  std::optional<BlockRange> blocks;  // Runs only these CTAs, with their true %ctaid and %nctaid.
+  std::optional<BlockRange> blocks{};  // Runs only these CTAs, with their true %ctaid and %nctaid.
   // Called about ten times a second while the launch lasts, from one thread at a time. Returning
-  // false ends the launch as a timeout does.
-  std::function<bool(std::uint64_t blocks_done, std::uint64_t blocks)> progress;
+  // false ends the launch as a timeout does. It must not use the device.
+  std::function<bool(std::uint64_t blocks_done, std::uint64_t blocks)> progress{};
+  bool coverage = false;           // Fills in LaunchResult::coverage.
+  std::optional<Address> watch{};  // Fills in LaunchResult::last_writer, for the byte at this address.
 };
 
 struct Counters {
@@ -38,12 +41,28 @@ struct Counters {
   std::chrono::duration<double> time{};
 };
 
+struct Covered {
+  Place place;
+  std::uint64_t threads = 0;  // That reached it.
+  bool branch = false;        // A bra with a guard.
+  std::uint64_t taken = 0;
+};
+
+struct Writer {
+  Place place;
+  Dim3 block;
+  Dim3 thread;
+};
+
 struct LaunchResult {
   Status status = Status::success;
   std::vector<Diagnostic> refusal;  // Why no thread ran; empty if the launch began.
   std::vector<Finding> findings;
-  std::string output;  // What the kernel printed.
+  std::string output;        // What the kernel printed.
+  std::string error_output;  // What a GPU's driver would write to standard error, such as a failed assert.
   Counters counters;
+  std::vector<Covered> coverage;  // Every instruction of the module, run or not, in order.
+  std::optional<Writer> last_writer;
 
   bool clean() const { return status == Status::success && findings.empty(); }
 };

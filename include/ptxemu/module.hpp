@@ -70,6 +70,9 @@ class PTXEMU_API Kernel {
   explicit Kernel(std::shared_ptr<api::KernelState> state) : state_(std::move(state)) {}
 
   const KernelInfo& info() const;
+  // How many such CTAs one SM holds at once; 0 if one cannot be launched. Registers are not counted, since
+  // PTX does not say how many a kernel takes.
+  std::uint32_t resident_blocks(std::uint32_t threads, std::size_t dynamic_shared) const;
 
   // Runs the grid to its end. A refused launch and a defect are results. Arguments of the wrong
   // number or size are the caller's mistake, and throw Error.
@@ -91,6 +94,8 @@ class PTXEMU_API Module {
 
   const std::string& name() const;
   std::string_view ptx() const;
+  std::vector<std::string_view> units() const;  // The PTX of each input, if it was linked from several.
+  std::size_t address_bytes() const;            // Of a pointer: 4 or 8.
   // Among them, each instruction that is valid but not implemented.
   const std::vector<Diagnostic>& warnings() const;
 

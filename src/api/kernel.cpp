@@ -1,0 +1,157 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <new>
+#include <system_error>
+
+#include "api/launch_limits.hpp"
+#include "api/state.hpp"
+#include "ptxemu/text.hpp"
+
+namespace ptxemu {
+namespace {
+
+constexpr std::size_t workspace_bytes = 64;  // Cooperative groups keep their grid's barrier in it.
+
+[[noreturn]] void refuse_arguments(const KernelInfo& kernel, const std::string& problem) {
+  throw Error(Status::invalid_value, fmt::format("{} {}", printable(demangle(kernel.name)), problem));
+}
+
+void pack_argument(const api::KernelState& kernel, std::size_t index, const Argument& argument,
+                   std::span<std::byte> block) {
+  const Parameter& parameter = kernel.info.parameters[index];
+  std::span<const std::byte> bytes;
+  if (const Address* address = std::get_if<Address>(&argument.value())) {
+    const bool is_narrow = kernel.module.checked.address_bits == 32 && parameter.bytes == 4;
+    if (is_narrow && static_cast<std::uint64_t>(*address) > UINT32_MAX) {
+      refuse_arguments(
+          kernel.info,
+          fmt::format("has 32-bit addresses, so argument {} must be allocated after the module is loaded",
+                      index));
+    }
+    bytes = std::as_bytes(std::span(address, 1)).first(is_narrow ? 4 : 8);
+  } else {
+    bytes = std::get<std::vector<std::byte>>(argument.value());
+  }
+  if (bytes.size() != parameter.bytes) {
+    refuse_arguments(
+        kernel.info,
+        fmt::format("takes {} as argument {} (.{} {}), and was given {}{}", counted(parameter.bytes, "byte"),
+                    index, parameter.type, printable(parameter.name),
+                    argument.value().index() == 0 ? "a pointer of " : "", bytes.size()));
+  }
+  std::ranges::copy(bytes, &block[parameter.offset]);
+}
+
+void check_block_range(const LaunchConfig& config) {
+  if (!config.blocks ||
+      (config.blocks->first <= config.blocks->last && config.blocks->last < config.grid.count()))
+    return;
+  throw Error(Status::invalid_value,
+              fmt::format("blocks {} to {} are not a part of the grid, which has blocks 0 to {}",
+                          config.blocks->first, config.blocks->last, config.grid.count() - 1));
+}
+
+// Drivers before 6.0 had one status for all that can go wrong in a kernel: "unspecified launch failure".
+Status as_driver_says(Status status, const Driver& driver) {
+  const bool is_told_apart = status == Status::illegal_address || status == Status::misaligned_address ||
+                             status == Status::illegal_instruction;
+  return is_told_apart && driver.cuda < Version{6, 0} ? Status::launch_failed : status;
+}
+
+// In one write, so that processes can share the file. Trouble with it must not hide the findings.
+void append_to_report(const std::filesystem::path& path, LaunchResult& result) {
+  if (path.empty() || result.findings.empty()) return;
+  std::string lines;
+  for (const Finding& finding : result.findings) lines += to_json(finding) + '\n';
+  std::ofstream file(path, std::ios::app | std::ios::binary);
+  if (file << lines << std::flush) return;
+  result.error_output += fmt::format("ptxemu: cannot append to {}: {}\n", printable(path.string()),
+                                     std::generic_category().message(errno));
+}
+
+LaunchResult run_kernel(api::KernelState& kernel, const LaunchConfig& config,
+                        std::span<const std::byte> parameters, Address workspace) {
+  const api::ModuleState& module = kernel.module;
+  api::DeviceState& device = *module.device;
+  const std::lock_guard lock(device.mutex);
+  if (!kernel.code) {
+    kernel.code = std::make_unique<engine::Executable>(
+        lower::lower(module.checked, kernel.function, module.placement), device.gpu.sm, device.mode);
+  }
+  if (!kernel.code->unimplemented.empty())
+    return {.status = Status::not_supported, .refusal = kernel.code->unimplemented};
+
+  const std::optional<Dim3> cluster = config.cluster ? config.cluster : kernel.info.required_cluster;
+  const std::uint64_t per_sm =
+      api::resident_blocks(device.gpu, kernel.info, config.block.count(), config.shared);
+  return device.engine.run({.code = *kernel.code,
+                            .config = config,
+                            .gpu = device.gpu,
+                            .memory = device.memory,
+                            .parameters = parameters,
+                            .constants = module.constants,
+                            .placement = module.placement,
+                            .cluster = cluster.value_or(Dim3{}),
+                            .explicit_cluster = cluster.has_value(),
+                            .resident_ctas = per_sm * device.gpu.sm_count,
+                            .stack_bytes = device.stack_bytes,
+                            .serial = ++device.launches,
+                            .workspace = static_cast<std::uint64_t>(workspace),
+                            .timeout = device.options.timeout,
+                            .schedule = device.options.schedule});
+}
+
+}  // namespace
+
+const KernelInfo& Kernel::info() const { return state_->info; }
+
+std::uint32_t Kernel::resident_blocks(std::uint32_t threads, std::size_t dynamic_shared) const {
+  return api::resident_blocks(state_->module.device->gpu, info(), threads, dynamic_shared);
+}
+
+LaunchResult Kernel::launch_with(const LaunchConfig& config, std::span<const Argument> arguments) const {
+  if (arguments.size() != info().parameters.size()) {
+    refuse_arguments(info(), fmt::format("takes {}, and was given {}",
+                                         counted(info().parameters.size(), "argument"), arguments.size()));
+  }
+  std::vector<std::byte> block(info().parameter_bytes);
+  for (std::size_t index = 0; index < arguments.size(); ++index)
+    pack_argument(*state_, index, arguments[index], block);
+  return launch_packed(config, block);
+}
+
+LaunchResult Kernel::launch_packed(const LaunchConfig& config, std::span<const std::byte> parameters) const {
+  if (parameters.size() < info().parameter_bytes) {
+    refuse_arguments(info(), fmt::format("takes {} of parameters, and was given {}",
+                                         counted(info().parameter_bytes, "byte"), parameters.size()));
+  }
+  if (auto refusal = api::refuse_launch(*state_, config)) return std::move(*refusal);
+  check_block_range(config);
+  // The engine reads them with aligned accesses.
+  const std::vector<std::byte> aligned(parameters.begin(), parameters.end());
+
+  const std::shared_ptr<api::DeviceState>& device = state_->module.device;
+  std::optional<Memory> workspace;
+  if (config.cooperative) {
+    workspace = api::make_memory(device, [](memory::AddressSpace& space) -> auto& {
+      return space.allocate(memory::Allocation::Kind::variable, workspace_bytes, "the grid's workspace", {});
+    });
+  }
+  LaunchResult result;
+  try {
+    result = run_kernel(*state_, config, aligned, workspace ? workspace->address() : Address{});
+  } catch (const std::bad_alloc&) {
+    return {.status = Status::out_of_memory,
+            .refusal = {{.message = "the host ran out of memory for the launch"}}};
+  }
+  result.status = as_driver_says(result.status, device->driver);
+  for (Finding& finding : result.findings) finding.status = as_driver_says(finding.status, device->driver);
+  append_to_report(device->options.report, result);
+  return result;
+}
+
+}  // namespace ptxemu

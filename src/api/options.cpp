@@ -1,0 +1,98 @@
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <string_view>
+#include <utility>
+
+#include "api/state.hpp"
+#include "isa/drivers.hpp"
+#include "isa/gpus.hpp"
+#include "ptxemu/text.hpp"
+
+namespace ptxemu {
+namespace {
+
+constexpr unsigned most_threads = 4096;
+
+std::string variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+template <class Number>
+std::optional<Number> number_in(const char* name, std::string_view wanted) {
+  const std::string text = variable(name);
+  if (text.empty()) return std::nullopt;
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    throw Error(Status::invalid_value,
+                fmt::format("{} is '{}', and should be {}", name, printable(text), wanted));
+  }
+  return number;
+}
+
+DeviceOptions within_limits(DeviceOptions options) {
+  if (options.threads > most_threads) {
+    throw Error(Status::invalid_value,
+                fmt::format("{} host threads are more than the limit of {}", options.threads, most_threads));
+  }
+  if (!std::isfinite(options.timeout) || options.timeout < 0) {
+    throw Error(Status::invalid_value,
+                fmt::format("the timeout is {}, and should be a number of seconds", options.timeout));
+  }
+  return options;
+}
+
+}  // namespace
+
+DeviceOptions DeviceOptions::from_environment() {
+  return {.gpu = variable("PTXEMU_GPU"),
+          .driver = variable("PTXEMU_DRIVER"),
+          .check = variable("PTXEMU_CHECK"),
+          .threads = number_in<unsigned>("PTXEMU_THREADS", "a number of host threads").value_or(0),
+          .schedule = number_in<std::uint64_t>("PTXEMU_SCHEDULE", "a whole number"),
+          .report = variable("PTXEMU_REPORT"),
+          .timeout = number_in<double>("PTXEMU_TIMEOUT", "a number of seconds").value_or(0),
+          .engine = variable("PTXEMU_ENGINE")};
+}
+
+api::Checks api::parse_checks(const std::string& option) {
+  if (option.empty() || option == "none") return {};
+  if (option == "all") return {.race = true, .uninitialized = true};
+  if (option == "race") return {.race = true};
+  if (option == "uninitialized") return {.uninitialized = true};
+  throw Error(
+      Status::invalid_value,
+      fmt::format("unknown check '{}': it can be race, uninitialized, all or none", printable(option)));
+}
+
+engine::Mode api::parse_engine(const std::string& option) {
+  using engine::InstructionSet;
+  if (option.empty()) return {};
+  if (option == "plain" || option == "baseline") return {InstructionSet::baseline, option == "plain"};
+  if (option != "avx2" && option != "avx512") {
+    throw Error(
+        Status::invalid_value,
+        fmt::format("unknown engine '{}': it can be avx512, avx2, baseline or plain", printable(option)));
+  }
+  const InstructionSet wanted = option == "avx2" ? InstructionSet::avx2 : InstructionSet::avx512;
+  if (wanted > engine::best_instruction_set()) {
+    throw Error(Status::invalid_value,
+                fmt::format("the engine '{}' needs instructions that this host lacks", option));
+  }
+  return {wanted};
+}
+
+api::DeviceState::DeviceState(DeviceOptions given)
+    : options(within_limits(std::move(given))),
+      gpu(isa::find_gpu(options.gpu)),
+      driver(isa::choose_driver(options.driver, gpu)),
+      checks(parse_checks(options.check)),
+      mode(parse_engine(options.engine)),
+      memory(gpu.memory_bytes),
+      engine(options.threads) {}
+
+}  // namespace ptxemu

@@ -1,0 +1,93 @@
+// What the handles of the public headers point at.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/engine.hpp"
+#include "lower/variables.hpp"
+#include "memory/address_space.hpp"
+#include "ptxemu/device.hpp"
+#include "validate/module.hpp"
+
+namespace ptxemu::api {
+
+struct Checks {
+  bool race = false;
+  bool uninitialized = false;
+};
+
+// These throw Error for a word that the option does not take.
+Checks parse_checks(const std::string& option);
+engine::Mode parse_engine(const std::string& option);
+
+struct DeviceState {
+  explicit DeviceState(DeviceOptions given);
+
+  const DeviceOptions options;
+  const Gpu& gpu;
+  const Driver& driver;
+  const Checks checks;
+  const engine::Mode mode;
+
+  std::mutex mutex;  // For all below, and for what modules and kernels work out late.
+  memory::AddressSpace memory;
+  engine::Engine engine;
+  std::size_t stack_bytes = 1024;
+  std::uint64_t launches = 0;
+  std::uint64_t next_function = 0x1000;
+};
+
+// Frees the allocation with its last handle, which must not be dropped under the device's mutex.
+struct MemoryState {
+  MemoryState(std::shared_ptr<DeviceState> on, const memory::Allocation& owned)
+      : device(std::move(on)), allocation(owned) {}
+  ~MemoryState();
+  MemoryState(const MemoryState&) = delete;
+  MemoryState& operator=(const MemoryState&) = delete;
+
+  const std::shared_ptr<DeviceState> device;
+  const memory::Allocation& allocation;
+};
+
+// Runs `allocate(address space)` under the device's mutex.
+template <class Allocate>
+Memory make_memory(const std::shared_ptr<DeviceState>& device, Allocate allocate) {
+  const std::lock_guard lock(device->mutex);
+  return Memory(std::make_shared<MemoryState>(device, allocate(device->memory)));
+}
+
+struct ModuleState;
+
+// Its handle shares ownership of the module.
+struct KernelState {
+  ModuleState& module;
+  std::uint32_t function = 0;
+  KernelInfo info;
+  std::unique_ptr<const engine::Executable> code;  // From the first launch on.
+};
+
+struct ModuleState {
+  std::shared_ptr<DeviceState> device;
+  validate::Module checked;
+  std::vector<std::string> units;  // Empty unless it was linked from several.
+
+  lower::Placement placement;
+  std::map<std::uint32_t, Memory> variables;  // By index in the checked module.
+  std::vector<engine::Constant> constants;
+
+  std::map<std::string_view, std::uint32_t> entries;
+  std::map<std::uint32_t, KernelState> kernels;
+  std::optional<std::vector<Diagnostic>> warnings;
+};
+
+// Gives the module's variables their memory and their first values.
+std::shared_ptr<ModuleState> load_module(const std::shared_ptr<DeviceState>& device,
+                                         validate::Module checked);
+
+}  // namespace ptxemu::api

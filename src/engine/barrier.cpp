@@ -1,0 +1,162 @@
+// The barriers of a CTA. One first collects a warp's live lanes, and then counts the warp as 32 threads.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "engine/binding.hpp"
+#include "engine/cta.hpp"
+#include "engine/fault.hpp"
+
+namespace ptxemu::engine {
+namespace {
+
+// The sources are the barrier, then perhaps the count, and then the predicate of a reduction.
+struct BarrierForm {
+  enum class Action : std::uint8_t { sync, arrive, popc, all, any };
+
+  Action action = Action::sync;
+  bool has_count = false;
+  bool aligned = false;
+
+  bool reduces() const { return action >= Action::popc; }
+};
+
+using Action = BarrierForm::Action;
+
+std::uint32_t first_thread(const Wait& wait) { return wait.warp * warp_size + lowest_bit(wait.lanes); }
+
+const Op* wait_at_barrier(Cta& cta, const Op* op) {
+  const Slot name = op->sources[0];
+  for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
+    for (std::uint32_t lanes = cta.active().lanes[warp]; lanes != 0;) {
+      Wait wait{op, Wait::Kind::barrier, warp, lanes};
+      wait.key = cta.registers.get(name, first_thread(wait));
+      if (wait.key >= barrier_count) {
+        fail(cta, *op, first_thread(wait), Finding::Kind::barrier,
+             fmt::format("there is no barrier {}", wait.key),
+             {fmt::format("a CTA has barriers 0 to {}", barrier_count - 1)});
+      }
+      if (cta.registers[name].shape != Shape::uniform) {
+        for_each_bit(lanes, [&](std::uint32_t lane) {
+          if (cta.registers.get(name, warp * warp_size + lane) != wait.key) wait.lanes &= ~(1U << lane);
+        });
+      }
+      lanes &= ~wait.lanes;
+      cta.waits.list.push_back(wait);
+    }
+  });
+  cta.schedule.park(op, cta.active(), Group::State::waiting);
+  return cta.schedule.stop();
+}
+
+// Most barriers are reached by all threads at once.
+const Op* pass_barrier(Cta& cta, const Op* op) {
+  const Register& name = cta.registers[op->sources[0]];
+  const bool is_whole = cta.active().threads == cta.schedule.live().threads && name.shape == Shape::uniform &&
+                        name.value.base < barrier_count && cta.waits.barriers[name.value.base].arrivals == 0;
+  return is_whole ? op + 1 : wait_at_barrier(cta, op);
+}
+
+// Releases, and takes off the list, the waits that `is_over` picks.
+template <class Pick>
+void release_waits(Cta& cta, Pick is_over) {
+  std::erase_if(cta.waits.list, [&](const Wait& wait) {
+    if (!is_over(wait)) return false;
+    cta.schedule.release(wait.op, wait.warp, wait.lanes);
+    return true;
+  });
+}
+
+void complete_if_full(Cta& cta, std::uint32_t name) {
+  Barrier& barrier = cta.waits.barriers[name];
+  const bool is_full = barrier.expected != 0 ? barrier.arrivals * warp_size >= barrier.expected
+                                             : (cta.schedule.live().warps & ~barrier.warps) == 0;
+  if (barrier.arrivals == 0 || !is_full) return;
+  release_waits(cta, [&](const Wait& wait) {
+    if (wait.kind != Wait::Kind::counted || wait.key != name) return false;
+    const BarrierForm& form = wait.op->kept<BarrierForm>();
+    if (!form.reduces()) return true;
+    const std::uint32_t result = form.action == Action::popc  ? barrier.ayes
+                                 : form.action == Action::all ? std::uint32_t{barrier.ayes == barrier.voters}
+                                                              : std::uint32_t{barrier.ayes != 0};
+    for_each_bit(wait.lanes, [&](std::uint32_t lane) {
+      cta.registers.set(wait.op->result, wait.warp * warp_size + lane, result);
+    });
+    return true;
+  });
+  barrier = {};
+}
+
+void check_alignment(Cta& cta, const Wait& wait) {
+  const Op*& first = cta.waits.barriers[wait.key].aligned;
+  if (first != nullptr && first != wait.op) {
+    Finding finding =
+        make_finding(cta, *wait.op, first_thread(wait), Finding::Kind::barrier, "divergent barrier");
+    finding.notes.emplace_back(
+        "all threads of the CTA must reach an aligned barrier by the same instruction");
+    finding.related.push_back({"other threads wait here", place_of(cta.launch->code.program, *first->step)});
+    throw Fault{std::move(finding)};
+  }
+  first = wait.op;
+}
+
+// Counts the warp at the barrier, if all of its live lanes are there.
+bool count_warp(Cta& cta, std::uint32_t warp, std::uint32_t name) {
+  const auto is_there = [&](const Wait& w) {
+    return w.kind == Wait::Kind::barrier && w.warp == warp && w.key == name;
+  };
+  std::uint32_t lanes = 0;
+  for (const Wait& wait : cta.waits.list) lanes |= is_there(wait) ? wait.lanes : 0;
+  if (lanes != cta.schedule.live().lanes[warp]) return false;
+
+  Barrier& barrier = cta.waits.barriers[name];
+  cta.waits.used = true;
+  ++barrier.arrivals;
+  barrier.warps |= 1U << warp;
+  for (Wait& wait : cta.waits.list) {
+    if (!is_there(wait)) continue;
+    const BarrierForm& form = wait.op->kept<BarrierForm>();
+    barrier.expected = form.has_count ? cta.registers.get(wait.op->sources[1], first_thread(wait)) : 0;
+    if (form.aligned && !form.has_count) check_alignment(cta, wait);
+    if (form.reduces()) {
+      barrier.voters += count_bits(wait.lanes);
+      barrier.ayes += count_bits(wait.lanes & cta.registers.word(wait.op->step->sources.back(), warp));
+    }
+    if (form.action != Action::arrive) wait.kind = Wait::Kind::counted;
+  }
+  release_waits(cta, is_there);
+  complete_if_full(cta, name);
+  return true;
+}
+
+}  // namespace
+
+void settle_barriers(Cta& cta) {
+  const std::vector<Wait>& waits = cta.waits.list;
+  for (std::size_t index = 0; index < waits.size();) {
+    const Wait wait = waits[index];
+    const std::size_t before = waits.size();
+    const bool counted = wait.kind == Wait::Kind::barrier && count_warp(cta, wait.warp, wait.key);
+    index = counted && waits.size() < before ? 0 : index + 1;
+  }
+  // An exit can complete a barrier too.
+  for (std::uint32_t name = 0; name < barrier_count && !waits.empty(); ++name) complete_if_full(cta, name);
+}
+
+Handler* bind_barrier(Op& op, Binding& /*binding*/) {
+  const isa::Operation& operation = op.operation();
+  if ((operation.opcode != "bar" && operation.opcode != "barrier") || operation.has("warp") ||
+      operation.has("cluster")) {
+    return nullptr;
+  }
+  BarrierForm form{.aligned = operation.opcode == "bar" || operation.has("aligned")};
+  if (operation.has("arrive")) form.action = Action::arrive;
+  if (operation.has("red"))
+    form.action = operation.has("popc") ? Action::popc : operation.has("and") ? Action::all : Action::any;
+  form.has_count = op.step->sources.size() > (form.reduces() ? 2 : 1);
+  op.keep(form);
+  return form.action == Action::sync && !form.has_count ? pass_barrier : wait_at_barrier;
+}
+
+}  // namespace ptxemu::engine

@@ -1,0 +1,46 @@
+// How a step gets its handler. Each family of instructions has one function that knows its own.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <string_view>
+#include <tuple>
+
+#include "engine/executable.hpp"
+#include "engine/op.hpp"
+
+namespace ptxemu::engine {
+
+// The meaning of a common form, which all of its steps share.
+struct Meaning {
+  semantics::LaneFunction scalar;
+  Lifted lifted;
+};
+
+struct Binding {
+  Executable& code;
+  semantics::Dialect dialect;
+  std::map<std::tuple<const isa::Operation*, std::size_t, std::size_t>, std::shared_ptr<const Meaning>>
+      meanings;
+
+  lower::Bank bank(lower::Slot slot) const { return code.program.banks[slot]; }
+  // Lets the op use locate().
+  void touches_memory(Op& op) {
+    op.cache = code.cache_entries;
+    code.cache_entries += 2;
+  }
+  // The op calls Cta::poll or Cta::retry.
+  void polls() { code.may_poll = true; }
+};
+
+// Each gives the handler, and may fill in the rest of the op. Null if the step is not of its family, or has a
+// form that is not implemented.
+using Binder = Handler*(Op& op, Binding& binding);
+
+// By the kind of step.
+Binder bind_control, bind_move, bind_transfer, bind_atomic, bind_stack, bind_service;
+// For the steps that are instructions.
+Binder bind_barrier, bind_warp, bind_misc, bind_arithmetic;
+
+}  // namespace ptxemu::engine

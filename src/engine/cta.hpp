@@ -1,0 +1,113 @@
+// The whole state of a running CTA. It is plain data, so a CTA can be put aside while it waits for another,
+// and the same object serves one CTA after another.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/launch.hpp"
+#include "engine/observer.hpp"
+#include "engine/registers.hpp"
+#include "engine/schedule.hpp"
+#include "engine/waits.hpp"
+
+namespace ptxemu::engine {
+
+// Whoever runs CTAs. Long loops call it now and then.
+class Supervisor {
+ public:
+  // May throw, to end the CTA.
+  virtual void checkpoint(Cta& cta, const Op* op) = 0;
+
+ protected:
+  ~Supervisor() = default;
+};
+
+// The region that an op last touched.
+struct CachedRegion {
+  Region region;
+  isa::Space space = isa::Space::generic;
+};
+
+struct Cta {
+  // Trips of a loop between two checkpoints, and what looking at memory that others may change counts for.
+  static constexpr std::int32_t trips_per_checkpoint = 256;
+  static constexpr std::int32_t poll_cost = 64;
+
+  // Once for each launch, and then once for each CTA.
+  void configure(const Launch& of, const Geometry& shape, Supervisor& by);
+  void begin(std::uint64_t cluster_number, Dim3 at);
+  // Runs until every thread has exited, waits or has yielded. Throws Fault if that leaves them all waiting.
+  void run_round();
+  bool finished() const { return schedule.live().empty(); }
+
+  const Mask& active() const { return schedule.active; }
+
+  // Sets the slot for the active threads. What other threads hold survives only if they need it.
+  void assign(Slot slot, const Affine& value) {
+    if (schedule.is_needed(slot)) {
+      registers.blend(slot, value, active());
+    } else {
+      registers.replace(slot, value);
+    }
+  }
+  // The same for a vector: write the active warps' lanes at `begin_write`, and then call `end_write`.
+  // Until then the slot still reads as before, in the warps that have not been written.
+  std::byte* begin_write(Slot slot, std::size_t scratch = 0) const {
+    return schedule.is_needed(slot) ? registers.scratch(scratch) : registers[slot].storage;
+  }
+  void end_write(Slot slot, const std::byte* written) {
+    if (written == registers[slot].storage) {
+      registers.adopt_storage(slot);
+    } else {
+      registers.blend(slot, {written, warp_bytes(registers[slot].bank)}, active());
+    }
+  }
+
+  // The active threads looked at something that another thread may change. A loop that does so soon yields.
+  void poll() {
+    polled = true;
+    budget -= poll_cost;
+  }
+  // The active threads try the op again once the others have had their turn. The step must be `may_wait`.
+  const Op* retry(const Op* op) { return schedule.yield(op); }
+
+  RegisterFile registers;
+  Schedule schedule;
+  std::vector<CachedRegion> regions;
+  std::uint64_t executed = 0;  // Thread-instructions.
+  std::int32_t budget = 0;
+  bool polled = false;
+  // It has changed memory that others can read, or anything else outside its slots and local memory.
+  // Without that, coming back to the same values means that it is stuck.
+  bool progressed = false;
+  std::uint32_t checkpoints = 0;
+  std::uint64_t idle_time = 0;  // What the clock has gained besides instructions.
+
+  const Launch* launch = nullptr;
+  const Geometry* geometry = nullptr;
+  Supervisor* supervisor = nullptr;
+  std::unique_ptr<CtaObserver> observer;
+
+  Dim3 position;
+  std::uint64_t index = 0;  // In grid order.
+  std::uint64_t cluster_index = 0;
+  std::uint32_t rank = 0;
+  std::span<const std::unique_ptr<Cta>> cluster;  // By rank. They all run on one host thread.
+
+  Waits waits;
+  memory::Pages shared;
+  std::size_t shared_bytes = 0;
+  memory::Pages local;
+  std::size_t local_stride = 0;                   // From one thread's to the next.
+  std::vector<std::vector<std::uint64_t>> saved;  // The slots of each thread's outer recursive calls.
+  std::string output;
+  std::string error_output;
+  Plan plan;
+};
+
+}  // namespace ptxemu::engine

@@ -1,0 +1,78 @@
+// The threads of a CTA, and what an affine value amounts to over them.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <type_traits>
+
+#include "engine/lanes/lanes.hpp"
+#include "ptxemu/finding.hpp"
+
+namespace ptxemu::engine {
+
+__extension__ using Int128 = __int128;
+
+// The position of the `index`-th of `extent`, counted with x fastest, and the other way round.
+inline Dim3 position_of(std::uint64_t index, Dim3 extent) {
+  if (index < extent.x) return {static_cast<std::uint32_t>(index), 0, 0};
+  const std::uint64_t row = index / extent.x;
+  return {static_cast<std::uint32_t>(index % extent.x), static_cast<std::uint32_t>(row % extent.y),
+          static_cast<std::uint32_t>(row / extent.y)};
+}
+inline std::uint64_t index_of(Dim3 position, Dim3 extent) {
+  return (std::uint64_t{position.z} * extent.y + position.y) * extent.x + position.x;
+}
+
+template <class Number>
+struct Range {
+  Number least;
+  Number most;
+};
+
+struct Geometry {
+  explicit Geometry(Dim3 extent) : block(extent), last{extent.x - 1, extent.y - 1, extent.z - 1} {
+    for (std::uint32_t thread = 0; thread < block.count(); ++thread) {
+      const Dim3 position = position_of(thread, block);
+      tid[0][thread] = position.x;
+      tid[1][thread] = position.y;
+      tid[2][thread] = position.z;
+      all.add(thread / warp_size, 1U << thread % warp_size);
+    }
+    warp_count = count_bits(all.warps);
+  }
+
+  std::uint64_t value_at(const Affine& value, std::uint32_t thread) const {
+    return value.base + value.step[0] * tid[0][thread] + value.step[1] * tid[1][thread] +
+           value.step[2] * tid[2][thread];
+  }
+
+  // Whether the value rises by step[0] from each thread to the next, in the bits of `width_mask`.
+  bool is_linear(const Affine& value, std::uint64_t width_mask) const {
+    const std::uint64_t row = last[1] != 0 ? value.step[1] - value.step[0] * block.x : 0;
+    const std::uint64_t plane = last[2] != 0 ? value.step[2] - value.step[0] * block.x * block.y : 0;
+    return ((row | plane) & width_mask) == 0;
+  }
+
+  // The least and the most that it takes as a T, unless it wraps around between threads.
+  template <class T>
+  auto range(const Affine& value) const {
+    using Number = std::conditional_t<sizeof(T) == 8, Int128, std::int64_t>;
+    Range<Number> range{static_cast<T>(value.base), static_cast<T>(value.base)};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      const Number reach = Number{static_cast<std::make_signed_t<T>>(value.step[axis])} * last[axis];
+      (reach < 0 ? range.least : range.most) += reach;
+    }
+    const bool fits =
+        range.least >= std::numeric_limits<T>::min() && range.most <= std::numeric_limits<T>::max();
+    return fits ? std::optional(range) : std::nullopt;
+  }
+
+  Dim3 block;
+  std::array<std::uint32_t, 3> last;  // The highest %tid. An affine value has no step where that is 0.
+  std::uint32_t warp_count = 0;
+  Mask all;
+  alignas(64) ThreadIndices tid{};
+};
+
+}  // namespace ptxemu::engine

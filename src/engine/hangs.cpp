@@ -1,0 +1,92 @@
+#include "engine/hangs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/container_hash/hash.hpp>
+#include <string_view>
+#include <utility>
+
+#include "engine/fault.hpp"
+#include "ptxemu/text.hpp"
+
+namespace ptxemu::engine {
+namespace {
+
+std::string who(const Cta& cta, const Mask& threads) {
+  const std::string first = to_text(position_of(threads.first_thread(), cta.geometry->block));
+  return threads.threads == 1 ? "thread " + first
+                              : fmt::format("{}, from {}", counted(threads.threads, "thread"), first);
+}
+
+std::string awaited(const Cta& cta, const Op* op) {
+  const Wait& wait = *std::ranges::find(cta.waits.list, op, &Wait::op);
+  const std::uint32_t others = cta.schedule.live().lanes[wait.warp] & ~wait.lanes;
+  if (wait.kind == Wait::Kind::team)
+    return fmt::format("waiting for lanes {:#010x} of warp {}", wait.key & others, wait.warp);
+  if (wait.kind == Wait::Kind::barrier) {
+    return fmt::format("waiting at barrier {} for lanes {:#010x} of warp {}", wait.key, others, wait.warp);
+  }
+  const Barrier& barrier = cta.waits.barriers[wait.key];
+  const std::uint32_t expected =
+      barrier.expected != 0 ? barrier.expected : count_bits(cta.schedule.live().warps) * warp_size;
+  return fmt::format("waiting at barrier {}, which has counted {} of {} threads", wait.key,
+                     barrier.arrivals * warp_size, expected);
+}
+
+}  // namespace
+
+Finding describe_hang(const Cta& cta, Finding::Kind kind, std::string message, const Op* running) {
+  std::vector<Group> groups(cta.schedule.parked().begin(), cta.schedule.parked().end());
+  // Threads that can run come first, the lowest op leading: they are what the others wait for.
+  const auto is_blocked = [](const Group& group) { return group.state == Group::State::waiting; };
+  std::ranges::sort(groups, {}, [&](const Group& group) { return std::pair(is_blocked(group), group.at); });
+  if (running != nullptr) groups.insert(groups.begin(), {running, Group::State::ready, cta.active()});
+
+  Finding finding =
+      make_finding(cta, *groups[0].at, groups[0].threads.first_thread(), kind, std::move(message));
+  for (const Group& group : groups) {
+    const std::string doing = is_blocked(group)                 ? awaited(cta, group.at)
+                              : kind == Finding::Kind::deadlock ? "polling"
+                                                                : "running";
+    finding.related.push_back({fmt::format("{}: {}", who(cta, group.threads), doing),
+                               place_of(cta.launch->code.program, *group.at->step)});
+  }
+  if (const std::uint32_t exited = cta.geometry->all.threads - cta.schedule.live().threads; exited != 0) {
+    finding.notes.push_back(fmt::format("{} of the block's {} exited", with_commas(exited),
+                                        counted(cta.geometry->all.threads, "thread")));
+  }
+  return finding;
+}
+
+void fail_blocked(const Cta& cta) {
+  const auto team = std::ranges::find(cta.waits.list, Wait::Kind::team, &Wait::kind);
+  if (team == cta.waits.list.end())
+    throw Fault{describe_hang(cta, Finding::Kind::deadlock, "deadlock at a barrier")};
+  const Finding table = describe_hang(cta, Finding::Kind::barrier, {});
+  Finding finding = make_finding(cta, *team->op, team->warp * warp_size + lowest_bit(team->lanes),
+                                 Finding::Kind::barrier, "a warp operation waits for lanes that never come");
+  finding.related = table.related;
+  finding.notes = table.notes;
+  throw Fault{std::move(finding)};
+}
+
+std::uint64_t fingerprint(const Cta& cta) {
+  const std::size_t slots = cta.launch->code.program.banks.size();
+  std::uint64_t sum = 0;  // The order of the groups does not matter.
+  for (const Group& group : cta.schedule.parked()) {
+    std::size_t digest = boost::hash_range(group.threads.lanes.begin(), group.threads.lanes.end());
+    boost::hash_combine(digest, group.at);
+    for (Slot slot = 0; slot < slots; ++slot) {
+      if ((group.at->live[slot / 64] >> slot % 64 & 1) == 0) continue;
+      group.threads.for_each(
+          [&](std::uint32_t thread) { boost::hash_combine(digest, cta.registers.get(slot, thread)); });
+    }
+    sum += digest;
+  }
+  const std::string_view local(reinterpret_cast<const char*>(cta.local.data()),
+                               cta.local_stride * cta.geometry->all.threads);
+  return sum + std::hash<std::string_view>{}(local);
+}
+
+}  // namespace ptxemu::engine

@@ -1,0 +1,8 @@
+#include "engine/lanes/lift.hpp"
+#include "semantics/common/compare.hpp"
+
+namespace ptxemu::engine {
+
+Lifted lift_comparison(const semantics::Form& form) { return semantics::compare_form<ToLoop>(form); }
+
+}  // namespace ptxemu::engine

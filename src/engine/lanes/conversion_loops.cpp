@@ -1,0 +1,8 @@
+#include "engine/lanes/lift.hpp"
+#include "semantics/common/convert.hpp"
+
+namespace ptxemu::engine {
+
+Lifted lift_conversion(const semantics::Form& form) { return semantics::convert_form<ToLoop>(form); }
+
+}  // namespace ptxemu::engine

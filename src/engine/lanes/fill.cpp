@@ -1,0 +1,91 @@
+// Fills and copies whole registers.
+#include "engine/lanes/variants.hpp"
+
+namespace ptxemu::engine {
+namespace {
+
+template <class T>
+T* lanes_of(std::byte* storage, std::uint32_t warp) {
+  return reinterpret_cast<T*>(storage) + warp * warp_size;
+}
+
+template <class T>
+struct Ramp {
+  template <InstructionSet>
+  static void run(std::byte* to, std::uint64_t first, std::uint64_t step, std::uint32_t warp_count) {
+    T* const lanes = lanes_of<T>(to, 0);
+    auto value = static_cast<T>(first);
+    for (std::size_t thread = 0; thread < std::size_t{warp_count} * warp_size; ++thread) {
+      lanes[thread] = value;
+      value += static_cast<T>(step);
+    }
+  }
+};
+
+template <class T>
+struct Spread {
+  template <InstructionSet>
+  static void run(std::byte* to, const Affine& value, const ThreadIndices& tid, std::uint32_t warp_count) {
+    T* const lanes = lanes_of<T>(to, 0);
+    const auto base = static_cast<T>(value.base);
+    const auto x = static_cast<T>(value.step[0]), y = static_cast<T>(value.step[1]),
+               z = static_cast<T>(value.step[2]);
+    PTXEMU_INDEPENDENT_LANES
+    for (std::size_t thread = 0; thread < std::size_t{warp_count} * warp_size; ++thread) {
+      lanes[thread] = base + x * tid[0][thread] + y * tid[1][thread] + z * tid[2][thread];
+    }
+  }
+};
+
+template <class T>
+struct Copy {
+  template <InstructionSet>
+  static void run(std::byte* to, View from, std::uint32_t warps) {
+    for_each_bit(warps, [&](std::uint32_t warp) {
+      T* const lanes = lanes_of<T>(to, warp);
+      const T* const source = from.warp<T>(warp);
+      PTXEMU_INDEPENDENT_LANES
+      for (std::uint32_t lane = 0; lane < warp_size; ++lane) lanes[lane] = source[lane];
+    });
+  }
+};
+
+template <class T>
+struct Blend {
+  template <InstructionSet>
+  static void run(std::byte* to, View from, const Mask& threads) {
+    for_each_bit(threads.warps, [&](std::uint32_t warp) {
+      T* const lanes = lanes_of<T>(to, warp);
+      const T* const source = from.warp<T>(warp);
+      const T chosen = threads.lanes[warp];
+      PTXEMU_INDEPENDENT_LANES
+      for (std::uint32_t lane = 0; lane < warp_size; ++lane) {
+        const T fresh = source[lane], old = lanes[lane];
+        lanes[lane] = (chosen & lane_bits<T>[lane]) != 0 ? fresh : old;
+      }
+    });
+  }
+};
+
+template <class T>
+constexpr Filler filler_of{variants_of<Ramp<T>>, variants_of<Spread<T>>, variants_of<Copy<T>>,
+                           variants_of<Blend<T>>};
+
+}  // namespace
+
+const Filler& filler(unsigned lane_bytes) {
+  return lane_bytes == 8 ? filler_of<std::uint64_t> : filler_of<std::uint32_t>;
+}
+
+InstructionSet best_instruction_set() {
+#if defined(PTXEMU_X86_VECTORS)
+  // Every host with these also has the rest of what variants.hpp names.
+  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) return InstructionSet::avx512;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
+    return InstructionSet::avx2;
+  }
+#endif
+  return InstructionSet::baseline;
+}
+
+}  // namespace ptxemu::engine

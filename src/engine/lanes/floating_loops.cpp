@@ -1,0 +1,12 @@
+#include "engine/lanes/lift.hpp"
+#include "semantics/common/floating.hpp"
+#include "semantics/common/half.hpp"
+
+namespace ptxemu::engine {
+
+Lifted lift_floating(const semantics::Form& form) {
+  const Lifted whole = semantics::floating_form<ToLoop>(form);
+  return whole ? whole : semantics::half_form<ToLoop>(form);
+}
+
+}  // namespace ptxemu::engine

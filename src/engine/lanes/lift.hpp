@@ -1,0 +1,122 @@
+// Lifts what an instruction means for one thread to a loop over the lanes of many warps.
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "engine/lanes/variants.hpp"
+
+namespace ptxemu::engine {
+
+// How a value of type T is kept in a lane.
+template <class T>
+using Lane = std::conditional_t<std::floating_point<T>, T,
+                                std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>>;
+
+template <class T>
+inline constexpr std::uint8_t lane_bytes = std::same_as<T, bool> ? 1 : sizeof(Lane<T>);
+
+template <class T>
+struct WarpSource {
+  WarpSource(View view, std::uint32_t warp) : lanes(view.warp<Lane<T>>(warp)) {}
+  T operator[](std::uint32_t lane) const { return static_cast<T>(lanes[lane]); }
+
+  const Lane<T>* lanes;
+};
+
+template <>
+struct WarpSource<bool> {
+  WarpSource(View view, std::uint32_t warp) : word(*view.warp<std::uint32_t>(warp)) {}
+  bool operator[](std::uint32_t lane) const { return (word & lane_bits<std::uint32_t>[lane]) != 0; }
+
+  std::uint32_t word;
+};
+
+template <class T>
+struct WarpResult {
+  WarpResult(std::byte* storage, std::uint32_t warp)
+      : lanes(reinterpret_cast<Lane<T>*>(storage) + warp * warp_size) {}
+  void put(std::uint32_t lane, T value) { lanes[lane] = static_cast<Lane<T>>(value); }
+  void finish() {}
+
+  Lane<T>* lanes;
+};
+
+template <>
+struct WarpResult<bool> {
+  WarpResult(std::byte* storage, std::uint32_t warp) : to(reinterpret_cast<std::uint32_t*>(storage) + warp) {}
+  void put(std::uint32_t lane, bool value) { word |= -std::uint32_t{value} & lane_bits<std::uint32_t>[lane]; }
+  void finish() const { *to = word; }
+
+  std::uint32_t* to;
+  std::uint32_t word = 0;
+};
+
+template <class First, class Second>
+struct WarpResult<std::pair<First, Second>> {
+  WarpResult(const std::array<std::byte*, 2>& storage, std::uint32_t warp)
+      : first(storage[0], warp), second(storage[1], warp) {}
+  void put(std::uint32_t lane, std::pair<First, Second> value) {
+    first.put(lane, value.first);
+    second.put(lane, value.second);
+  }
+  void finish() {
+    first.finish();
+    second.finish();
+  }
+
+  WarpResult<First> first;
+  WarpResult<Second> second;
+};
+
+template <class T>
+inline constexpr std::array<std::uint8_t, 2> result_bytes{lane_bytes<T>};
+template <class First, class Second>
+inline constexpr std::array<std::uint8_t, 2> result_bytes<std::pair<First, Second>>{lane_bytes<First>,
+                                                                                    lane_bytes<Second>};
+
+template <auto F, class Result, class... Sources>
+struct LaneLoop {
+  template <InstructionSet>
+  static void run(const LaneOperands& operands, std::uint32_t warps) {
+    over_warps(operands, warps, std::index_sequence_for<Sources...>{});
+  }
+
+  template <std::size_t... Index>
+  static void over_warps(const LaneOperands operands, std::uint32_t warps, std::index_sequence<Index...>) {
+    for (; warps != 0; warps &= warps - 1) {
+      const std::uint32_t warp = lowest_bit(warps);
+      if constexpr (result_bytes<Result>[1] != 0) {
+        over_lanes({operands.results, warp}, {operands.sources[Index], warp}...);
+      } else {
+        over_lanes({operands.results[0], warp}, {operands.sources[Index], warp}...);
+      }
+    }
+  }
+
+  static void over_lanes(WarpResult<Result> result, WarpSource<Sources>... sources) {
+    PTXEMU_INDEPENDENT_LANES
+    for (std::uint32_t lane = 0; lane < warp_size; ++lane) result.put(lane, F(sources[lane]...));
+    result.finish();
+  }
+};
+
+// The Lift of semantics/form.hpp.
+struct ToLoop {
+  using Result = Lifted;
+
+  template <auto F>
+  static Lifted of() {
+    return with_signature<F>(F);
+  }
+
+  template <auto F, class R, class... Sources>
+  static Lifted with_signature(R (*)(Sources...)) {
+    return {variants_of<LaneLoop<F, R, Sources...>>, {lane_bytes<Sources>...}, result_bytes<R>};
+  }
+};
+
+}  // namespace ptxemu::engine

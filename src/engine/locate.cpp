@@ -1,0 +1,114 @@
+#include "engine/locate.hpp"
+
+#include <algorithm>
+
+#include "memory/windows.hpp"
+
+namespace ptxemu::engine {
+namespace {
+
+using isa::Space;
+
+// The last one that begins at or below the address.
+template <class Objects, class Projection>
+auto* at_or_below(const Objects& objects, std::uint64_t address, Projection address_of) {
+  const auto next = std::ranges::upper_bound(objects, address, {}, address_of);
+  return next != objects.begin() ? &*std::prev(next) : nullptr;
+}
+
+Region region_in(const Cta& cta, const Resolved& at, const std::vector<lower::Extent>& extents,
+                 const std::byte* storage, std::uint64_t thread_stride = 0) {
+  const lower::Extent* extent = at_or_below(extents, at.address, &lower::Extent::address);
+  if (extent == nullptr) return {};
+  return {extent->address, extent_bytes(cta, at.space, *extent),
+          const_cast<std::byte*>(storage) + extent->offset, thread_stride};
+}
+
+Region candidate_region(const Cta& cta, const Resolved& at, const Request& request) {
+  const Launch& launch = *cta.launch;
+  const lower::Storage& storage = launch.code.program.storage;
+  const bool reads = request.intent == Intent::read;
+  switch (at.space) {
+    case Space::shared:
+      if (at.owner == nullptr || at.owner->finished()) return {};
+      return region_in(cta, at, storage.shared, at.owner->shared.data());
+    case Space::local:
+      return region_in(cta, at, storage.local, cta.local.data(), cta.local_stride);
+    case Space::param:
+      return reads ? region_in(cta, at, storage.parameters, launch.parameters.data()) : Region{};
+    case Space::constant: {
+      const Constant* constant =
+          reads ? at_or_below(launch.constants, at.address, &Constant::address) : nullptr;
+      return constant != nullptr
+                 ? Region{constant->address, constant->allocation->bytes, constant->allocation->host}
+                 : Region{};
+    }
+    default: {
+      const memory::Allocation* allocation = launch.memory.find(at.address, request.bytes);
+      return allocation != nullptr ? Region{allocation->address, allocation->bytes, allocation->host}
+                                   : Region{};
+    }
+  }
+}
+
+}  // namespace
+
+Resolved resolve(const Cta& cta, Space space, std::uint64_t address) {
+  const unsigned bits = cta.launch->module().address_bits;
+  // Kernel parameters lie within the global window.
+  if (space == Space::generic ||
+      (space == Space::global && memory::space_of(address, bits) == Space::param)) {
+    space = memory::space_of(address, bits);
+    address -= memory::window(space, bits);
+  }
+  if (space == Space::param && address < memory::first_param_address) space = Space::local;
+  if (space != Space::shared) return {space, address};
+  const std::uint64_t rank = address >> memory::shared_offset_bits;
+  const Cta* owner = rank == 0 ? &cta : rank <= cta.cluster.size() ? cta.cluster[rank - 1].get() : nullptr;
+  return {space, owner != nullptr ? address - (rank << memory::shared_offset_bits) : address, owner};
+}
+
+std::uint64_t extent_bytes(const Cta& cta, Space space, const lower::Extent& extent) {
+  const Launch& launch = *cta.launch;
+  const lower::Storage& storage = launch.code.program.storage;
+  if (space == Space::shared && &extent == &storage.shared.back()) return launch.config.shared;
+  if (space == Space::local && &extent == &storage.local.back())
+    return storage.has_stack ? launch.stack_bytes : 0;
+  return extent.bytes;
+}
+
+std::optional<Region> find_region(const Cta& cta, const Request& request) {
+  const Resolved at = resolve(cta, request.space, request.address);
+  Region region = candidate_region(cta, at, request);
+  if (region.host == nullptr || request.bytes > region.bytes ||
+      at.address - region.address > region.bytes - request.bytes) {
+    return std::nullopt;
+  }
+  region.address += request.address - at.address;
+  return region;
+}
+
+bool refill_cache(Cta& cta, const Op& op, const Request& request) {
+  // Another CTA of the cluster can exit, and its memory goes with it.
+  const Resolved at = resolve(cta, request.space, request.address);
+  if (at.space == Space::shared && at.owner != &cta) return false;
+  const auto region = find_region(cta, request);
+  if (region) cached_region(cta, op, request.intent) = {*region, request.space};
+  return region.has_value();
+}
+
+std::byte* locate_uncached(Cta& cta, const Op& op, std::uint32_t thread, const Request& request) {
+  const auto region = refill_cache(cta, op, request) ? cached_region(cta, op, request.intent).region
+                                                     : find_region(cta, request);
+  std::byte* host = nullptr;
+  if (region) {
+    host = region->host + thread * region->thread_stride + (request.address - region->address);
+  } else if (resolve(cta, request.space, request.address).space == Space::global) {
+    host = cta.launch->memory.heap().find(request.address, request.bytes);
+  }
+  if (host == nullptr) fail_access(cta, op, thread, request);
+  if (request.address % request.alignment != 0) fail_alignment(cta, op, thread, request);
+  return host;
+}
+
+}  // namespace ptxemu::engine

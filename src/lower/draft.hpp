@@ -1,0 +1,66 @@
+// A program on its way: blocks of steps whose slots are still unlimited registers, and the passes over it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "lower/call_graph.hpp"
+#include "lower/program.hpp"
+
+namespace ptxemu::lower {
+
+struct Register {
+  enum class Role : std::uint8_t {
+    local,     // Of one function.
+    input,     // Never written.
+    transfer,  // Carries an argument, a result or a return address across a call.
+    lasting,   // Of the thread, in whatever function it is.
+  };
+
+  Bank bank = Bank::narrow;
+  Role role = Role::local;
+};
+
+// The targets of a branch are blocks of its function, and those of a call are functions of the module.
+struct Block {
+  std::vector<Step> steps;
+  std::optional<std::uint32_t> next;  // Where it falls through to.
+};
+
+inline bool is_call(const Step& step) {
+  return step.kind == Step::Kind::call || step.kind == Step::Kind::call_indirect;
+}
+
+// Calls `visit` with a reference to the index of each successor.
+template <class B, class Visit>
+void for_each_successor(B& block, Visit visit) {
+  if (!block.steps.empty() && !is_call(block.steps.back())) {
+    for (auto& target : block.steps.back().targets) visit(target);
+  }
+  if (block.next) visit(*block.next);
+}
+
+struct Body {
+  std::uint32_t function = 0;
+  std::size_t family = 0;
+  std::vector<Block> blocks;  // The first is the entry, and no edge leads to it.
+  std::optional<Slot> link;   // The register with its return address.
+};
+
+struct Draft {
+  Program program;  // All but the steps, the routines, the banks and the live sets.
+  std::vector<Register> registers;
+  std::vector<Body> bodies;  // Callers first.
+};
+
+// The passes, in their order.
+Draft translate(const validate::Module& module, const CallGraph& calls, const Placement& placement);
+// Drops blocks that cannot be reached, gives each loop one back edge, and makes `next` the following block.
+void order_blocks(Body& body);
+// Lets steps read the sources of moves, and drops the moves that are then unused.
+void propagate_copies(Draft& draft);
+// Turns registers into slots, and the bodies into one list of steps.
+Program assemble(Draft draft, const CallGraph& calls);
+
+}  // namespace ptxemu::lower

@@ -1,0 +1,30 @@
+#include "lower/program.hpp"
+
+#include <utility>
+
+#include "lower/draft.hpp"
+
+namespace ptxemu::lower {
+
+std::size_t first_value(const Step& step, std::size_t operand) {
+  using Use = validate::Operand::Use;
+  const auto& operands = step.form->operands;
+  const Use other_side = operands[operand].use == Use::written ? Use::read : Use::written;
+  std::size_t first = 0;
+  for (std::size_t index = 0; index < operand; ++index) {
+    if (operands[index].use == other_side) continue;
+    for (const auto& value : operands[index].values) first += value.type == isa::Type::b128 ? 2 : 1;
+  }
+  return first;
+}
+
+Program lower(const validate::Module& module, std::uint32_t kernel, const Placement& placement,
+              const Options& options) {
+  const CallGraph calls(module, kernel);
+  Draft draft = translate(module, calls, placement);
+  for (Body& body : draft.bodies) order_blocks(body);
+  if (options.optimise) propagate_copies(draft);
+  return assemble(std::move(draft), calls);
+}
+
+}  // namespace ptxemu::lower

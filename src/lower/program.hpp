@@ -1,0 +1,145 @@
+// A kernel and the functions that it calls, as one flat program for a register machine.
+//
+// Every operand is a slot. Constants, parameters and special registers are slots too, which no step writes.
+// A guard has become a branch around its instruction, and a call a jump that leaves its return address in a
+// slot. Steps are ordered so that running the lowest one first makes divergent threads meet again: a join
+// comes after its branches, a loop's exits after its body, and a caller after its callees.
+#pragma once
+
+#include <array>
+#include <boost/container/small_vector.hpp>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "isa/type.hpp"
+#include "lower/variables.hpp"
+#include "validate/module.hpp"
+
+namespace ptxemu::lower {
+
+// What a slot holds for each thread. A value of 8 or 16 bits is narrow, with anything in the bits above it.
+// A b128 is two wide slots, the low one first.
+enum class Bank : std::uint8_t { predicate, narrow, wide };
+inline constexpr std::size_t bank_count = 3;
+
+using Slot = std::uint32_t;
+
+struct Access {
+  isa::Space space = isa::Space::generic;
+  std::uint8_t element_bytes = 0;
+  std::uint8_t elements = 1;
+  bool sign_extends = false;  // A load of 8 or 16 bits fills 32.
+  bool strong = false;        // Volatile, or relaxed or stronger.
+  std::uint64_t offset = 0;   // Added to the address, modulo its width.
+
+  unsigned bytes() const { return element_bytes * elements; }
+};
+
+// What the driver supplies to kernels as functions.
+enum class Service : std::uint8_t { vprintf, malloc, free, assert_fail };
+
+struct Step {
+  enum class Kind : std::uint8_t {
+    nothing,
+    move,  // Within one bank.
+    // `form` says what it does. Its operands are laid flat in written order, those that it reads in `sources`
+    // and those that it writes in `results`, and the carry flag comes last. An address has its offset added.
+    instruction,
+    load,     // results <- [sources[0]]
+    store,    // [sources[0]] <- the other sources
+    atomic,   // As a store of b and then c. It has no results if nothing reads them.
+    clock,    // results[0] <- the time, in 64 bits
+    service,  // Sources and results are the arguments and the result.
+
+    jump,           // Forward, to targets[0].
+    loop,           // Backward, to targets[0].
+    branch,         // Forward, to targets[0] if sources[0] differs from `negated`.
+    branch_table,   // Forward, to targets[sources[0]].
+    call,           // To targets[0], leaving the next step's index in results[0].
+    call_indirect,  // The same, to the one of `targets` whose function has the address in sources[0].
+    ret,            // To the step whose index is in sources[0].
+    exit,
+
+    // A recursive function keeps its caller's values: `save` puts its sources on the thread's own stack, and
+    // `restore` takes them off into its results.
+    save,
+    restore,
+    // Takes sources[1] bytes, aligned to access.offset, from the stack whose top is sources[0].
+    // results[0] is the new top, and results[1] their address.
+    reserve,
+  };
+
+  Kind kind = Kind::nothing;
+  bool negated = false;
+  Service service = Service::vprintf;
+  bool may_wait = false;  // Threads can be parked at it, and after it.
+  Access access;
+  boost::container::small_vector<Slot, 4> sources;
+  boost::container::small_vector<Slot, 2> results;
+  boost::container::small_vector<std::uint32_t, 1> targets;
+
+  // The instruction that it stands for, or is a part of. Null for the plumbing of calls and loops.
+  const validate::Instruction* origin = nullptr;
+  const validate::Instruction* form = nullptr;  // The origin, or one that lowering made up.
+  std::uint32_t routine = 0;                    // Into Program::routines.
+  std::uint32_t weight = 0;                     // How many PTX instructions reaching it counts for.
+  std::int32_t live = -1;                       // Into Program::live, where threads can be parked.
+};
+
+// Where the values of `form->operands[operand]` begin, in the sources if it is read, else in the results.
+std::size_t first_value(const Step& step, std::size_t operand);
+
+// A slot whose value is there from the start.
+struct Input {
+  enum class Kind : std::uint8_t { constant, special, parameter };
+
+  Kind kind = Kind::constant;
+  Slot slot = 0;
+  std::uint64_t bits = 0;  // The constant, an index into Module::specials, or an offset in the parameters.
+  isa::Type type = isa::Type::none;               // Of a parameter.
+  const validate::Instruction* origin = nullptr;  // One that reads a special register.
+};
+
+// A function of the program.
+struct Routine {
+  std::uint32_t function = 0;  // Into Module::functions.
+  std::uint32_t entry = 0;     // Its first step.
+  Slot link = 0;               // Holds its return address, unless it is the kernel.
+  bool recursive = false;
+};
+
+// Valid PTX that cannot be run.
+struct Unsupported {
+  const validate::Instruction* instruction = nullptr;
+  std::string what;  // "the instruction tcgen05.mma"
+};
+
+struct Program {
+  const validate::Module* module = nullptr;
+  std::vector<Step> steps;
+  std::vector<Routine> routines;  // Callees first; the kernel is the last.
+  std::vector<Bank> banks;        // Of each slot.
+  std::vector<Input> inputs;
+  // Sets of slots, a bit each: those whose values a thread that is parked at a step still needs.
+  std::vector<std::vector<std::uint64_t>> live;
+  Storage storage;
+  std::vector<Unsupported> unsupported;
+
+  std::deque<isa::Operation> made_operations;  // What the made-up forms consist of.
+  std::deque<validate::Instruction> made_forms;
+
+  const validate::Function& kernel() const { return module->functions[routines.back().function]; }
+};
+
+struct Options {
+  // Off, every PTX instruction that can be reached keeps a step of its own.
+  bool optimise = true;
+};
+
+// The program points into the module.
+Program lower(const validate::Module& module, std::uint32_t kernel, const Placement& placement,
+              const Options& options = {});
+
+}  // namespace ptxemu::lower

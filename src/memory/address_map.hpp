@@ -1,0 +1,22 @@
+// Which global addresses serve what. Host memory keeps its own addresses, which lie below 2^47.
+#pragma once
+
+#include <cstdint>
+
+namespace ptxemu::memory::address_map {
+
+struct Range {
+  std::uint64_t first;
+  std::uint64_t end;
+  std::uint64_t gap;  // Between neighbours.
+};
+
+// A 32-bit index, scaled by any common element size, cannot reach across a gap of 64 GiB. The odd part keeps
+// neighbours from lying a power of two apart.
+inline constexpr Range wide{0x8200'0000'0000, std::uint64_t{1} << 55, (std::uint64_t{64} << 30) + 0x2a0'0000};
+inline constexpr Range wide_heap{std::uint64_t{1} << 55, std::uint64_t{1} << 56, 0x11'0000};
+inline constexpr Range narrow{0x0400'0000, 0xa000'0000, 0x200'0000};
+inline constexpr Range narrow_heap{0xa000'0000, 0xb000'0000, 0x400};
+inline constexpr Range host{0, std::uint64_t{1} << 47, 0};
+
+}  // namespace ptxemu::memory::address_map

@@ -1,0 +1,50 @@
+// A device's global memory. Only the heap changes while a kernel runs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "memory/arena.hpp"
+#include "memory/heap.hpp"
+
+namespace ptxemu::memory {
+
+class AddressSpace {
+ public:
+  explicit AddressSpace(std::uint64_t capacity);
+
+  // From now on, allocations lie below 4 GiB.
+  void narrow() { narrowed_ = true; }
+
+  // Zeros. Throws Error if the GPU or the host has no room. A managed one lies at its host address.
+  const Allocation& allocate(Allocation::Kind kind, std::uint64_t bytes, std::string name, std::string origin,
+                             std::uint64_t alignment = 1);
+  const Allocation& allocate_managed(std::uint64_t bytes, std::string name);
+  // Throws Error if a part of the range is mapped already.
+  const Allocation& map_host(std::span<std::byte> host, std::string name, std::string origin);
+  void free(const Allocation& allocation);
+
+  // The live allocation that holds all of the range, or null. Blocks of the heap are not among them.
+  const Allocation* find(std::uint64_t address, std::uint64_t bytes) const;
+  // A description of what a stray address was probably meant for: live or freed, of the heap or not.
+  std::optional<Allocation> nearest(std::uint64_t address) const;
+
+  std::uint64_t free_bytes() const { return capacity_ - used_; }
+  // Whether the host can change what a running kernel reads.
+  bool shares_host_memory() const { return !host_.empty(); }
+  Heap& heap() { return heap_; }
+
+ private:
+  std::uint64_t capacity_;
+  std::uint64_t used_ = 0;
+  bool narrowed_ = false;
+  Arena wide_;
+  Arena narrow_;
+  Arena host_;
+  Heap heap_;
+};
+
+}  // namespace ptxemu::memory

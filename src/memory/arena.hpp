@@ -1,0 +1,73 @@
+// A range of device addresses, and the allocations in it.
+//
+// Allocations lie far apart and an address is not used again soon. So an overrun cannot land in a
+// neighbour, a stale pointer stays stale, and a report can name the allocation that was meant.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "memory/address_map.hpp"
+#include "memory/pages.hpp"
+
+namespace ptxemu::memory {
+
+struct Allocation {
+  enum class Kind : std::uint8_t { device, host, variable, heap };
+
+  Kind kind = Kind::device;
+  std::uint64_t address = 0;
+  std::uint64_t bytes = 0;
+  std::byte* host = nullptr;  // Null once it is freed.
+  Pages storage;              // Empty if the bytes belong to someone else.
+  std::string name;
+  std::string origin;  // Where it was allocated.
+
+  bool freed() const { return host == nullptr; }
+  // A copy that owns nothing.
+  Allocation description() const {
+    return {.kind = kind, .address = address, .bytes = bytes, .host = host, .name = name, .origin = origin};
+  }
+  bool holds(std::uint64_t first, std::uint64_t count) const {
+    return count <= bytes && first - address <= bytes - count;
+  }
+};
+
+class Arena {
+ public:
+  explicit Arena(address_map::Range range)
+      : first_(range.first), end_(range.end), gap_(range.gap), cursor_(range.first) {}
+
+  bool covers(std::uint64_t address) const { return address >= first_ && address < end_; }
+
+  // An address at which that many bytes fit; none if the arena is full.
+  std::optional<std::uint64_t> place(std::uint64_t bytes, std::uint64_t alignment);
+  bool overlaps(std::uint64_t address, std::uint64_t bytes) const;
+
+  Allocation& add(Allocation allocation);
+  // Gives up the storage, and remembers the allocation for a while.
+  void free(std::uint64_t address);
+
+  // The live allocation that holds all of the range, or null.
+  const Allocation* find(std::uint64_t address, std::uint64_t bytes) const;
+  // The allocation, live or freed, that lies closest; null if there is none within `reach`.
+  const Allocation* nearest(std::uint64_t address, std::uint64_t reach) const;
+  bool empty() const { return live_.empty(); }
+
+ private:
+  using Allocations = std::map<std::uint64_t, Allocation>;
+
+  std::optional<std::uint64_t> first_fit(std::uint64_t from, std::uint64_t bytes, std::uint64_t alignment,
+                                         std::uint64_t gap) const;
+
+  std::uint64_t first_, end_, gap_, cursor_;
+  Allocations live_;
+  Allocations freed_;
+  std::deque<std::uint64_t> freed_in_order_;
+};
+
+}  // namespace ptxemu::memory

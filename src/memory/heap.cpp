@@ -1,0 +1,87 @@
+#include "memory/heap.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "memory/address_map.hpp"
+#include "memory/windows.hpp"
+
+namespace ptxemu::memory {
+namespace {
+
+constexpr std::uint64_t block_alignment = 16;
+
+std::uint64_t footprint(std::uint64_t bytes) {
+  return align_up(std::max<std::uint64_t>(bytes, 1), block_alignment);
+}
+
+}  // namespace
+
+Heap::Heap() : wide_(address_map::wide_heap), narrow_(address_map::narrow_heap) {}
+
+bool Heap::resize(std::uint64_t bytes) {
+  const std::unique_lock lock(mutex_);
+  if (!wide_.empty() || !narrow_.empty()) return false;
+  capacity_ = bytes;
+  storage_ = {};
+  return true;
+}
+
+std::uint64_t Heap::allocate(std::uint64_t bytes, unsigned address_bits, std::string origin) {
+  const std::unique_lock lock(mutex_);
+  if (bytes > capacity_) return 0;
+  if (storage_.data() == nullptr) {
+    storage_ = Pages(capacity_);
+    vacant_ = {{0, capacity_}};
+  }
+  const std::uint64_t size = footprint(bytes);
+  const auto room = std::ranges::find_if(vacant_, [&](const auto& range) { return range.second >= size; });
+  if (room == vacant_.end()) return 0;
+  Arena& arena = address_bits == 32 ? narrow_ : wide_;
+  const auto address = arena.place(size, block_alignment);
+  if (!address) return 0;
+
+  const auto [offset, length] = *room;
+  vacant_.erase(room);
+  if (length > size) vacant_.emplace(offset + size, length - size);
+  arena.add({.kind = Allocation::Kind::heap,
+             .address = *address,
+             .bytes = bytes,
+             .host = storage_.data() + offset,
+             .origin = std::move(origin)});
+  return *address;
+}
+
+bool Heap::free(std::uint64_t address) {
+  const std::unique_lock lock(mutex_);
+  Arena& arena = narrow_.covers(address) ? narrow_ : wide_;
+  const Allocation* block = arena.find(address, 0);
+  if (block == nullptr || block->address != address) return false;
+
+  auto range = vacant_.emplace(block->host - storage_.data(), footprint(block->bytes)).first;
+  const auto join_next = [&](auto first) {
+    const auto next = std::next(first);
+    if (next == vacant_.end() || first->first + first->second != next->first) return;
+    first->second += next->second;
+    vacant_.erase(next);
+  };
+  join_next(range);
+  if (range != vacant_.begin()) join_next(std::prev(range));
+  arena.free(address);
+  return true;
+}
+
+std::byte* Heap::find(std::uint64_t address, std::uint64_t bytes) const {
+  const std::shared_lock lock(mutex_);
+  const Allocation* block = (narrow_.covers(address) ? narrow_ : wide_).find(address, bytes);
+  return block != nullptr ? block->host + (address - block->address) : nullptr;
+}
+
+std::optional<Allocation> Heap::nearest(std::uint64_t address) const {
+  const std::shared_lock lock(mutex_);
+  const Allocation* block = (narrow_.covers(address) ? narrow_ : wide_).nearest(address, UINT32_MAX);
+  return block != nullptr ? std::optional(block->description()) : std::nullopt;
+}
+
+}  // namespace ptxemu::memory

@@ -1,0 +1,43 @@
+// The memory behind a kernel's malloc and free. All host threads of a launch use it at once.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <shared_mutex>
+#include <string>
+
+#include "memory/arena.hpp"
+#include "memory/pages.hpp"
+
+namespace ptxemu::memory {
+
+class Heap {
+ public:
+  Heap();
+
+  std::uint64_t capacity() const { return capacity_; }
+  // False if it holds a block already.
+  bool resize(std::uint64_t bytes);
+
+  // 0 if there is no room.
+  std::uint64_t allocate(std::uint64_t bytes, unsigned address_bits, std::string origin);
+  // False if no live block begins there.
+  bool free(std::uint64_t address);
+
+  bool covers(std::uint64_t address) const { return wide_.covers(address) || narrow_.covers(address); }
+  // The host's bytes for a range that lies in one live block, or null. They outlast the block.
+  std::byte* find(std::uint64_t address, std::uint64_t bytes) const;
+  // A description of the block, live or freed, that lies closest.
+  std::optional<Allocation> nearest(std::uint64_t address) const;
+
+ private:
+  std::uint64_t capacity_ = std::uint64_t{8} << 20;
+  mutable std::shared_mutex mutex_;
+  Pages storage_;
+  std::map<std::uint64_t, std::uint64_t> vacant_;  // From an offset in the storage to a length.
+  Arena wide_;
+  Arena narrow_;
+};
+
+}  // namespace ptxemu::memory
