@@ -68,11 +68,20 @@ void release_waits(Cta& cta, Pick is_over) {
   });
 }
 
+Mask counted_threads(const Cta& cta, std::uint32_t name) {
+  Mask threads;
+  for (const Wait& wait : cta.waits.list) {
+    if (wait.kind == Wait::Kind::counted && wait.key == name) threads.add(wait.warp, wait.lanes);
+  }
+  return threads;
+}
+
 void complete_if_full(Cta& cta, std::uint32_t name) {
   Barrier& barrier = cta.waits.barriers[name];
   const bool is_full = barrier.expected != 0 ? barrier.arrivals * warp_size >= barrier.expected
                                              : (cta.schedule.live().warps & ~barrier.warps) == 0;
   if (barrier.arrivals == 0 || !is_full) return;
+  if (cta.observer) cta.observer->leave_barrier(name, counted_threads(cta, name));
   release_waits(cta, [&](const Wait& wait) {
     if (wait.kind != Wait::Kind::counted || wait.key != name) return false;
     const BarrierForm& form = wait.op->kept<BarrierForm>();
@@ -114,6 +123,7 @@ bool count_warp(Cta& cta, std::uint32_t warp, std::uint32_t name) {
   cta.waits.used = true;
   ++barrier.arrivals;
   barrier.warps |= 1U << warp;
+  if (cta.observer) cta.observer->arrive_at_barrier(name, warp);
   for (Wait& wait : cta.waits.list) {
     if (!is_there(wait)) continue;
     const BarrierForm& form = wait.op->kept<BarrierForm>();

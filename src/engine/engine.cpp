@@ -50,7 +50,7 @@ LaunchResult Engine::run(const Launch& launch) {
   };
   work(0, [&] {
     const std::uint64_t wanted = std::min<std::uint64_t>(state.threads - 1, grid.untaken());
-    if (wanted == 0) return;
+    if (wanted == 0 || launch.observer != nullptr) return;
     state.pool().execute([&] {
       others.emplace();
       for (unsigned worker = 1; worker <= wanted; ++worker) others->run([&work, worker] { work(worker); });

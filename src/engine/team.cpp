@@ -39,6 +39,11 @@ bool are_teammates(const Wait& one, const Wait& other) {
          &one.op->operation() == &other.op->operation();
 }
 
+void run_team(const Team& team) {
+  if (team.cta.observer) team.cta.observer->meet(team);
+  team.op.kept<Collective>().run(team);
+}
+
 }  // namespace
 
 std::uint32_t Team::read_predicate(std::size_t source) const {
@@ -58,14 +63,13 @@ void Team::write_predicate(std::size_t result, std::uint32_t true_lanes) const {
 }
 
 const Op* meet(Cta& cta, const Op* op) {
-  const auto run = op->kept<Collective>().run;
   Mask early;
   for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
     for (std::uint32_t lanes = cta.active().lanes[warp]; lanes != 0;) {
       const Wait party = next_party(cta, op, warp, lanes);
       lanes &= ~party.lanes;
       if ((party.key & cta.schedule.live().lanes[warp]) == party.lanes) {
-        run(Team(cta, {&party, 1}));
+        run_team(Team(cta, {&party, 1}));
       } else {
         cta.waits.list.push_back(party);
         early.add(warp, party.lanes);
@@ -90,7 +94,7 @@ void settle_teams(Cta& cta) {
     const Team team(cta, {parts.data(), parts.size()});
     if (team.lanes != (first.key & cta.schedule.live().lanes[first.warp])) continue;
 
-    first.op->kept<Collective>().run(team);
+    run_team(team);
     for (const Wait& part : parts) cta.schedule.release(part.op, part.warp, part.lanes);
     std::erase_if(waits, [&](const Wait& wait) { return are_teammates(first, wait); });
     --index;
