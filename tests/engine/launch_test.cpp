@@ -1,0 +1,160 @@
+// Launches as the library's users see them: faults, limits, hangs, and what belongs to the host.
+#include <gmock/gmock.h>
+
+#include <cfenv>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "ptxemu/ptxemu.hpp"
+
+namespace ptxemu::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// The body starts on line 9, with the thread's index in %i and the kernel's one pointer in %data.
+Kernel kernel_of(const Device& device, const std::string& body, const std::string& target = "sm_80") {
+  return device
+      .load(".version 8.0\n.target " + target + R"(
+.address_size 64
+.entry k(.param .u64 data) {
+  .reg .pred %p; .reg .b32 %i, %a, %b; .reg .b64 %data, %at; .reg .f32 %f;
+  .shared .b32 first[4]; .shared .b32 second[4]; .local .b32 own[2];
+  ld.param.u64 %data, [data];
+  mov.u32 %i, %ctaid.x; mov.u32 %a, %ntid.x; mov.u32 %b, %tid.x; mad.lo.u32 %i, %i, %a, %b;
+)" + body + "\n}")
+      .kernel();
+}
+
+const char* const store_own_index = "mad.wide.u32 %at, %i, 4, %data; st.global.u32 [%at], %i;";
+
+TEST(Faults, TheFirstInGridOrderIsReportedWhateverTheHostThreads) {
+  for (const unsigned threads : {1, 2, 4}) {
+    const Device device({.threads = threads});
+    const auto data = device.allocate<std::uint32_t>(20'000 * 64 + 5, "data");
+    const LaunchResult result =
+        kernel_of(device, store_own_index).launch({.grid = 50'000, .block = 64}, data);
+    ASSERT_EQ(result.findings.size(), 1);
+    EXPECT_EQ(result.status, Status::illegal_address);
+    EXPECT_THAT(to_text(result.findings[0]), HasSubstr("block (20000,0,0), thread (5,0,0)"));
+    EXPECT_THAT(result.findings[0].notes[0],
+                HasSubstr("just past the end of `data` (5,120,020 bytes, argument 0)"));
+    EXPECT_EQ(result.findings[0].place.ptx_line, 9);
+  }
+}
+
+TEST(Faults, EachKindNamesItsCause) {
+  using enum Finding::Kind;
+  struct Row {
+    const char* body;
+    Finding::Kind kind;
+    const char* words;
+  };
+  for (const auto& [body, kind, words] :
+       std::vector<Row>{{"ld.global.u32 %a, [%data+-8];", out_of_bounds, "8 bytes before"},
+                        {"ld.global.u32 %a, [%data+2];", misaligned, "not a multiple of 4"},
+                        {"mov.u64 %at, 0; st.u32 [%at], 1;", out_of_bounds, "null pointer"},
+                        {"st.shared.u32 [second], 1; st.shared.u32 [first+16], 1;", out_of_bounds, "`first`"},
+                        {"mov.u32 %a, own; mad.lo.u32 %a, %i, 4, %a; st.local.u32 [%a], 1;", out_of_bounds,
+                         "thread (2,0,0)"},
+                        {"mov.u64 %at, data; cvta.param.u64 %at, %at; st.u32 [%at], 1;", out_of_bounds,
+                         "cannot write param"},
+                        {"to: .branchtargets end; brx.idx %i, to; end:", out_of_bounds, "the table has 1"},
+                        {"shfl.sync.idx.b32 %a, %i, 0, 31, 1;", barrier, "lane 1"},
+                        {"bar.sync 1, 96;", deadlock, "counted 64 of 96"},
+                        {"again: ld.volatile.global.u32 %a, [%data]; setp.eq.u32 %p, %a, 0; @%p bra again;",
+                         deadlock, "polling"},
+                        {"alloca.u64 %at, 2000;", stack_overflow, "1,024 bytes"},
+                        {"trap;", trap, "trap"}}) {
+    const Device device;
+    const LaunchResult result =
+        kernel_of(device, body).launch({.block = 64}, device.upload(std::vector<int>(4)));
+    ASSERT_EQ(result.findings.size(), 1) << body;
+    EXPECT_EQ(result.findings[0].kind, kind) << body;
+    EXPECT_THAT(to_text(result.findings[0]), HasSubstr(words)) << body;
+  }
+}
+
+TEST(Faults, AStalePointerStaysStaleAfterNewAllocations) {
+  const Device device;
+  const Address stale = device.allocate<int>(64, "old").address();
+  const auto newer = device.allocate<int>(64);
+  EXPECT_EQ(kernel_of(device, store_own_index).launch({}, stale).findings.at(0).kind,
+            Finding::Kind::use_after_free);
+}
+
+TEST(Hangs, AnEndlessLoopEndsAtTheTimeoutOrWhenTheCallerSaysSo) {
+  const char* const endless = "again: add.u32 %i, %i, 1; bra again;";
+  const LaunchResult timed = kernel_of(Device({.timeout = 0.05}), endless).launch({.grid = 100}, Address{});
+  EXPECT_EQ(timed.findings.at(0).kind, Finding::Kind::timeout);
+  const auto never = [](std::uint64_t, std::uint64_t) { return false; };
+  EXPECT_EQ(kernel_of(Device(), endless).launch({.progress = never}, Address{}).status,
+            Status::launch_timeout);
+}
+
+TEST(Limits, ATargetBelowSm30HoldsTheGridTo65535Blocks) {
+  const Device device;
+  const Kernel kernel = kernel_of(device, "", "sm_20");
+  EXPECT_TRUE(kernel.launch({.grid = 65535}, Address{}).clean());
+  const LaunchResult refused = kernel.launch({.grid = 65536}, Address{});
+  EXPECT_EQ(refused.status, Status::invalid_value);
+  EXPECT_THAT(refused.refusal.at(0).cause, HasSubstr(".target sm_20 holds it to 65535"));
+}
+
+TEST(Limits, WrongArgumentsAndHugeAllocationsAreErrors) {
+  const Device device;
+  const Kernel kernel = kernel_of(device, "");
+  EXPECT_THROW(kernel.launch({}), Error);
+  EXPECT_THROW(kernel.launch({}, 1.0F), Error);
+  EXPECT_THROW(kernel.launch({.grid = 2, .blocks = BlockRange{1, 2}}, Address{}), Error);
+  EXPECT_THROW(device.allocate_bytes(device.gpu().memory_bytes + 1), Error);
+}
+
+TEST(Launch, ARangeOfBlocksKeepsItsTrueIndicesAndIsCounted) {
+  const Device device;
+  const auto data = device.upload(std::vector<int>(4, -1));
+  const LaunchResult result =
+      kernel_of(device, store_own_index).launch({.grid = 4, .blocks = BlockRange{1, 2}}, data);
+  EXPECT_THAT(data.download(), ElementsAre(-1, 1, 2, -1));
+  EXPECT_EQ(result.counters.blocks, 2);
+  EXPECT_EQ(result.counters.thread_instructions, 2 * 7);
+}
+
+TEST(Launch, TheHostsRoundingModeIsNeitherUsedNorChanged) {
+  const Device device;
+  const auto data = device.upload(std::vector<float>{1});
+  const Kernel kernel = kernel_of(
+      device, "ld.global.f32 %f, [%data]; add.rn.f32 %f, %f, 0f30000000; st.global.f32 [%data], %f;");
+  std::fesetround(FE_UPWARD);
+  kernel.launch({}, data);
+  const int after = std::fegetround();
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(after, FE_UPWARD);
+  EXPECT_THAT(data.download(), ElementsAre(1.0F));
+}
+
+TEST(Launch, TwoDevicesServeTwoThreadsAndAtomicsCountEveryThread) {
+  const auto count = [](std::uint32_t blocks) {
+    const Device device({.threads = 4});
+    const auto data = device.upload(std::vector<std::uint32_t>{0});
+    kernel_of(device, "red.global.add.u32 [%data], 1;").launch({.grid = blocks, .block = 100}, data);
+    EXPECT_THAT(data.download(), ElementsAre(blocks * 100));
+  };
+  const std::jthread other(count, 3000);
+  count(5000);
+}
+
+TEST(Launch, ValidPtxThatIsNotImplementedLoadsAndIsRefusedByName) {
+  const Device device({.gpu = "sm_100"});
+  const Module module =
+      device.load(".version 8.7\n.target sm_100a\n.entry k() { tcgen05.fence::before_thread_sync; }");
+  EXPECT_THAT(module.warnings().at(0).message, HasSubstr("tcgen05.fence"));
+  const LaunchResult result = module.kernel().launch({});
+  EXPECT_EQ(result.status, Status::not_supported);
+  EXPECT_THAT(result.refusal.at(0).message, HasSubstr("tcgen05.fence"));
+}
+
+}  // namespace
+}  // namespace ptxemu::test
