@@ -84,6 +84,7 @@ struct InspectOptions {
   unsigned threads = 0;  // 0: the cores that the process may use.
   // Told how many bytes of PTX are done, from any thread.
   std::function<void(std::uint64_t done, std::uint64_t total)> progress{};
+  bool relocatable = false;  // It will be linked with others, so an unresolved .extern is no error.
 };
 
 // Checks all the PTX of an image once, and then answers for any GPU and driver. It keeps no code, and of each

@@ -1,9 +1,9 @@
 // Makes an Inspection: finds the PTX of an image, and checks each module of it on a core of its own.
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
@@ -113,7 +113,8 @@ void check_all(std::vector<FoundPtx>& found, const image::Passed& passed, const 
     const std::string text = ptx.listing.empty() ? image::unpack(ptx.entry) : std::move(ptx.listing);
     if (passed) passed(ptx.entry.payload.size());
     const std::string name = found.size() == 1 ? state.name : fmt::format("{}[{}]", state.name, ptx.place);
-    state.analyses[i] = validate::analyse(text, name, ptx.linking);
+    state.analyses[i] =
+        validate::analyse(text, name, options.relocatable ? validate::Linking::separate : ptx.linking);
     state.modules[i] = summarise(state.analyses[i]);
     state.modules[i].bytes = text.size();
     if (options.progress) options.progress(done += size_of(i), total);

@@ -41,6 +41,12 @@ std::vector<std::string> unbundle(std::string_view rest) {
   }
 }
 
+[[noreturn]] void refuse_code(const Error& error, const JitLogs& logs) {
+  logs.write({}, error.log());
+  ++tally().refusals;
+  throw error;
+}
+
 }  // namespace
 
 Code code_at(const void* image) {
@@ -110,9 +116,15 @@ Module load_code(const Code& code, const JitLogs& logs) {
     logs.write(to_text(module.warnings()), {});
     return module;
   } catch (const Error& error) {
-    logs.write({}, error.log());
-    ++tally().refusals;
-    throw;
+    refuse_code(error, logs);
+  }
+}
+
+void check_link_input(const Code& code, const JitLogs& logs) {
+  for (const std::string& image : code.images) {
+    const Inspection inspection = Inspection::of(image, code.name, {.threads = 1, .relocatable = true});
+    if (const auto refusal = inspection.verdict(gpu(), device().driver()).refusal)
+      refuse_code(*refusal, logs);
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "driver/call_site.hpp"
 #include "driver/modules.hpp"
+#include "driver/saved_launch.hpp"
 #include "driver/streams.hpp"
 #include "driver/tally.hpp"
 #include "ptxemu/text.hpp"
@@ -106,6 +107,8 @@ void apply_attribute(LaunchConfig& config, LaunchAttribute::Id id, const Attribu
 }
 
 void perform(Context& context, const Launch& launch) {
+  const std::optional<Snapshot> before =
+      may_save(launch) ? std::optional(take_snapshot(launch)) : std::nullopt;
   LaunchResult result = launch.kernel.launch_packed(launch.config, launch.parameters);
   if (!result.refusal.empty()) {
     ++tally().refusals;
@@ -117,6 +120,8 @@ void perform(Context& context, const Launch& launch) {
     std::fwrite(result.output.data(), 1, result.output.size(), stdout);
     std::fflush(stdout);
   }
+  std::fputs(result.error_output.c_str(), stderr);
+  if (before) save_if_wanted(launch, *before, result);
   if (!result.findings.empty()) print_findings(std::move(result.findings));
 }
 

@@ -1,0 +1,193 @@
+#include "driver/saved_launch.hpp"
+
+#include <fmt/format.h>
+
+#include <cctype>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "driver/tally.hpp"
+#include "ptxemu/text.hpp"
+
+namespace ptxemu::driver {
+namespace {
+
+constexpr int most_saves_of_a_kernel = 16;
+
+// "scale" for "void scale<float>(float*)".
+std::string plain_name(const std::string& kernel) {
+  const std::string full = demangle(kernel);
+  const std::size_t start = full.starts_with("void ") ? 5 : 0;
+  return full.substr(start, full.find_first_of("<(", start + 1) - start);
+}
+
+bool is_asked_for(const std::string& kernel) {
+  const std::string& wanted = state().capture_kernel;
+  return wanted == kernel || wanted == plain_name(kernel) || plain_name(kernel).ends_with("::" + wanted);
+}
+
+// Several processes may be saving into one place.
+std::filesystem::path new_folder_for(const std::string& kernel) {
+  std::string stem = plain_name(kernel).substr(0, 100);
+  std::ranges::replace_if(stem, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+  for (int number = 1;; ++number) {
+    std::filesystem::path folder = state().capture_folder / fmt::format("{}-{}", stem, number);
+    if (!exists(folder) && create_directory(folder)) return folder;
+  }
+}
+
+std::string toml_list(Dim3 extent) { return fmt::format("[{}, {}, {}]", extent.x, extent.y, extent.z); }
+
+std::string pointers_key(const PointerNames& pointers) {
+  std::string entries;
+  for (const auto& [at, target] : pointers)
+    entries += fmt::format("{}{} = \"{}\"", entries.empty() ? "" : ", ", at, target);
+  return entries.empty() ? "" : fmt::format(", pointers = {{ {} }}", entries);
+}
+
+class TestWriter {
+ public:
+  TestWriter(const Launch& launch, std::filesystem::path folder)
+      : launch_(launch), folder_(std::move(folder)) {}
+
+  void describe_outcome(const LaunchResult& result) {
+    if (result.findings.empty()) return line("# A launch that ran clean, with what it computed.");
+    const std::string_view kind = name(result.findings.front().kind);
+    line("# A launch that failed. This test fails in the same way until the PTX is mended;");
+    line("# to expect the failure, add: finding = \"{}\"", kind);
+  }
+
+  void describe_device() {
+    const DeviceOptions& options = state().options;
+    std::vector<std::string> files;
+    for (const std::string_view unit : launch_.module.units()) {
+      files.push_back(store(fmt::format("module{}.ptx", files.size()), std::as_bytes(std::span(unit))));
+    }
+    line("module = {}", files.size() == 1 ? files[0] : fmt::format("[{}]", fmt::join(files, ", ")));
+    line("gpu = \"{}\"\ndriver = \"{}\"", gpu().name, to_text(device().driver().cuda));
+    line("check = \"{}\"", options.check.empty() ? "none" : options.check);
+    line("stack = {}\nheap = {}", device().stack_bytes(), device().heap_bytes());
+    if (options.schedule) line("schedule = {}", *options.schedule);
+    if (options.timeout > 0) line("timeout = {}", options.timeout);
+  }
+
+  void describe_launch(const Snapshot& before) {
+    const KernelInfo& info = launch_.kernel.info();
+    const LaunchConfig& config = launch_.config;
+    line("\n[[test]]\nname = \"{}\"\nkernel = \"{}\"", folder_.filename().string(), info.name);
+    line("grid = {}\nblock = {}", toml_list(config.grid), toml_list(config.block));
+    if (config.cluster) line("cluster = {}", toml_list(*config.cluster));
+    if (config.shared > 0) line("shared = {}", config.shared);
+    if (config.cooperative) line("cooperative = true");
+    line("args = [");
+    for (std::size_t i = 0; i < info.parameters.size(); ++i) {
+      line("  {},", argument(info.parameters[i], before.argument_pointers[i]));
+    }
+    line("]");
+  }
+
+  void describe_memory(const Region& region) {
+    using enum Region::Kind;
+    const std::string key =
+        fmt::format("{}.\"{}\"", region.kind == variable ? "variables" : "buffers", region.name);
+    if (region.contents.empty()) {
+      line("{} = {{ type = \"u8\", count = {}, {} }}", key, region.bytes,
+           region.kind == freed ? "freed = true" : "fill = \"uninit\"");
+    } else {
+      line("{} = {{ file = {}{} }}", key, store(file_stem(region) + ".in", region.contents),
+           pointers_key(region.pointers));
+    }
+  }
+
+  // Pointers differ from run to run, so memory that holds some is not compared.
+  void describe_change(const Region& region) {
+    if (region.kind == Region::Kind::freed || !region.pointers.empty()) return;
+    std::vector<std::byte> after(region.bytes);
+    device().read(after, region.start);
+    if (after != region.contents)
+      line("expect.\"{}\" = {{ file = {} }}", region.name, store(file_stem(region) + ".out", after));
+  }
+
+  // It gets its name last, so that a test file is never found without its data.
+  std::filesystem::path finish() {
+    store("unfinished", std::as_bytes(std::span(text_)));
+    std::filesystem::path path = folder_ / "launch.test.toml";
+    rename(folder_ / "unfinished", path);
+    return path;
+  }
+
+ private:
+  template <class... Values>
+  void line(fmt::format_string<Values...> format, Values&&... values) {
+    text_ += fmt::format(format, std::forward<Values>(values)...) + '\n';
+  }
+
+  // The name of a variable may be too long for a file.
+  static std::string file_stem(const Region& region) {
+    return region.kind == Region::Kind::variable ? fmt::format("variable_{:x}", std::uint64_t(region.start))
+                                                 : region.name;
+  }
+
+  // Gives the name as TOML.
+  std::string store(const std::string& file, std::span<const std::byte> bytes) const {
+    std::ofstream stream(folder_ / file, std::ios::binary);
+    stream.write(reinterpret_cast<const char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()));
+    if (!stream.flush())
+      throw std::filesystem::filesystem_error("cannot write", folder_ / file,
+                                              {errno, std::generic_category()});
+    return fmt::format("\"{}\"", file);
+  }
+
+  std::string argument(const Parameter& parameter, const PointerNames& pointers) const {
+    const auto* first = reinterpret_cast<const unsigned char*>(launch_.parameters.data()) + parameter.offset;
+    const bool is_pointer =
+        !parameter.array && parameter.bytes == launch_.module.address_bytes() && !pointers.empty();
+    if (is_pointer) return fmt::format("\"{}\"", pointers.at(0));
+    if (parameter.array || parameter.bytes > 4 || parameter.type.starts_with('f')) {
+      return fmt::format("{{ bytes = \"{:02x}\"{} }}", fmt::join(first, first + parameter.bytes, ""),
+                         pointers_key(pointers));
+    }
+    std::uint32_t number = 0;
+    std::memcpy(&number, first, parameter.bytes);
+    return fmt::format("{{ u{} = {} }}", parameter.bytes * 8, number);
+  }
+
+  const Launch& launch_;
+  std::filesystem::path folder_;
+  std::string text_;
+};
+
+std::map<std::string, int>& saves_by_kernel() {
+  static auto& saves = *new std::map<std::string, int>;
+  return saves;
+}
+
+}  // namespace
+
+bool may_save(const Launch& launch) {
+  return !state().capture_folder.empty() && launch.function &&
+         saves_by_kernel()[launch.kernel.info().name] < most_saves_of_a_kernel;
+}
+
+void save_if_wanted(const Launch& launch, const Snapshot& before, const LaunchResult& result) {
+  const std::string& kernel = launch.kernel.info().name;
+  if (result.findings.empty() && !is_asked_for(kernel)) return;
+  ++saves_by_kernel()[kernel];
+  try {
+    TestWriter test(launch, new_folder_for(kernel));
+    test.describe_outcome(result);
+    test.describe_device();
+    test.describe_launch(before);
+    for (const Region& region : before.regions) test.describe_memory(region);
+    if (result.findings.empty()) {
+      for (const Region& region : before.regions) test.describe_change(region);
+    }
+    say(fmt::format("the launch of {} is saved as {}", plain_name(kernel), test.finish().string()));
+    ++tally().captures;
+  } catch (const std::filesystem::filesystem_error& error) {
+    say(fmt::format("cannot save the launch in {}: {}", error.path1().string(), error.code().message()));
+  }
+}
+
+}  // namespace ptxemu::driver

@@ -1,0 +1,14 @@
+// `exec --capture`: a launch as a test file (docs/test-files.md), in a folder with its PTX and its memory.
+#pragma once
+
+#include "driver/snapshot.hpp"
+
+namespace ptxemu::driver {
+
+// Whether this launch might have to be saved, so that a snapshot must be taken before it runs.
+bool may_save(const Launch& launch);
+
+// Saves it if it has a finding, or its kernel was asked for. A failure to write is only reported.
+void save_if_wanted(const Launch& launch, const Snapshot& before, const LaunchResult& result);
+
+}  // namespace ptxemu::driver

@@ -1,0 +1,2 @@
+ptxemu_part_test(driver USES ptxemu_cuda)
+set_target_properties(driver_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)

@@ -1,0 +1,9 @@
+add_executable(static_runtime_program programs/static_runtime.cpp)
+target_link_libraries(static_runtime_program PRIVATE ptxemu_options)
+target_compile_options(static_runtime_program PRIVATE -O0 -g)
+set_target_properties(static_runtime_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+ptxemu_part_test(runtime USES ptxemu_cudart13 ptxemu_cuda)
+set_target_properties(runtime_test PROPERTIES UNITY_BUILD ON)
+add_dependencies(runtime_test ptxemu_cli ptxemu_drop_ins static_runtime_program)
+target_compile_definitions(runtime_test PRIVATE PTXEMU_BINARY_DIR="${PROJECT_BINARY_DIR}")
