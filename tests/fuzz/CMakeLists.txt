@@ -19,3 +19,5 @@ endfunction()
 
 ptxemu_fuzzer(syntax CORPUS tests/syntax/samples USES ptxemu_syntax)
 ptxemu_fuzzer(image CORPUS tests/image/samples USES ptxemu_image)
+ptxemu_fuzzer(npy CORPUS tests/cli/npy USES ptxemu_commands)
+ptxemu_fuzzer(arguments CORPUS tests/fuzz/arguments USES ptxemu_commands)

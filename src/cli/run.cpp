@@ -1,0 +1,196 @@
+// ptxemu run: one launch, described on the command line.
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <memory>
+
+#include "cli/data/workspace.hpp"
+#include "cli/device_options.hpp"
+#include "cli/files.hpp"
+#include "cli/run_syntax.hpp"
+#include "cli/subcommands.hpp"
+#include "cli/terminal.hpp"
+#include "ptxemu/text.hpp"
+
+namespace ptxemu::cli {
+namespace {
+
+constexpr const char* run_examples = R"(Each --arg gives the kernel's next parameter:
+  3  2.5  0xff                a number, of the parameter's type
+  [NAME=]TYPE:COUNT[:FILL]    a buffer; FILL is a number (0 by default), a list, iota, random or uninit
+  [NAME=][TYPE:]@FILE         a buffer from an .npy file, or from raw elements
+  NAME  NAME+4                a pointer into a buffer or a module variable
+  '[{s32 = 3}, "x"]'          a struct, as test files write one
+TYPE is u8 to u64, s8 to s64, b8 to b64, f16, bf16, f32, f64, e4m3 or e5m2.
+
+Examples:
+  ptxemu run saxpy.ptx --block 4 --arg 4 --arg 2.0 --arg f32:4:iota --arg y=f32:4:10,20,30,40 --print y
+  ptxemu run saxpy.ptx --grid 4 --block 256 --arg 1024 --arg 2.0 \
+      --arg x=f32:1024:iota --arg y=@y.npy --save y=out.npy
+  ptxemu run kernels.ptx --kernel scan --gpu gtx970 --check all --block 64 --arg u32:64:random
+  ptxemu run big.ptx --grid 13691407 --block 1024 --blocks 2097152 --arg f32:1000 --time)";
+
+struct RunWords {
+  std::string module, kernel, grid = "1", block = "1", shared = "0", cluster, blocks;
+  std::vector<std::string> arguments, buffers, prints, saves;
+  bool cooperative = false;
+  bool time = false;
+};
+
+// Calls `work`, and names the option in any mistake that it finds.
+template <class Work>
+auto for_option(std::string_view option, const std::string& value, const Work& work) {
+  try {
+    return work();
+  } catch (const UsageError& error) {
+    throw UsageError("{} {}: {}", option, value, error.what());
+  } catch (const Error& error) {
+    throw UsageError("{} {}: {}", option, value, error.what());
+  }
+}
+
+LaunchConfig launch_config(const RunWords& words) {
+  LaunchConfig config{.cooperative = words.cooperative};
+  config.grid = for_option("--grid", words.grid, [&] { return parse_extent(words.grid); });
+  config.block = for_option("--block", words.block, [&] { return parse_extent(words.block); });
+  config.shared = for_option("--shared", words.shared, [&] { return parse_count(words.shared); });
+  if (!words.cluster.empty()) {
+    config.cluster = for_option("--cluster", words.cluster, [&] { return parse_extent(words.cluster); });
+  }
+  if (!words.blocks.empty()) {
+    config.blocks =
+        for_option("--blocks", words.blocks, [&] { return parse_blocks(words.blocks, config.grid); });
+  }
+  return config;
+}
+
+std::vector<ArgumentSpec> make_arguments(const RunWords& words, Workspace& workspace) {
+  std::vector<ArgumentSpec> arguments;
+  for (const std::string& text : words.arguments) {
+    for_option("--arg", text, [&] {
+      const RunArgument parsed = parse_argument(text, arguments.size());
+      if (parsed.buffer) workspace.add_buffer(*parsed.buffer);
+      arguments.push_back(parsed.argument);
+    });
+  }
+  for (const std::string& text : words.buffers) {
+    for_option("--buffer", text, [&] {
+      const auto buffer = parse_argument(text, 0).buffer;
+      if (!buffer || !text.starts_with(buffer->name + '=')) throw UsageError("it takes NAME=, then a buffer");
+      workspace.add_buffer(*buffer);
+    });
+  }
+  return arguments;
+}
+
+// Checks all that can be checked before the launch, so that no long run ends in a mistyped name.
+std::vector<Output> plan_outputs(const RunWords& words, const Workspace& workspace) {
+  std::vector<Output> outputs;
+  const auto plan = [&](Output output) {
+    const NamedMemory source = workspace.find(output.name);
+    if (!output.type) output.type = source.type ? source.type : &element_type("u8");
+    source.check_part(*output.type, {}, source.memory.bytes() / output.type->bytes);
+    if (output.file) check_replaceable(*output.file);
+    outputs.push_back(output);
+  };
+  for (const std::string& text : words.prints) for_option("--print", text, [&] { plan(parse_print(text)); });
+  for (const std::string& text : words.saves) for_option("--save", text, [&] { plan(parse_save(text)); });
+  return outputs;
+}
+
+void print_array(const std::string& name, const Array& array) {
+  constexpr std::size_t width = 100;
+  std::string line = printable(name) + " = [";
+  for (std::uint64_t i = 0; i < array.count(); ++i) {
+    const std::string text = element_text(element_at(array.bytes, i, *array.type), *array.type);
+    if (i > 0 && line.size() + text.size() + 3 > width) {
+      fmt::print("{},\n", line);
+      line = "  ";
+    } else if (i > 0) {
+      line += ", ";
+    }
+    line += text;
+  }
+  fmt::print("{}]\n", line);
+}
+
+std::string time_text(const Counters& counters) {
+  const double seconds = counters.time.count();
+  const auto row = [&](std::uint64_t count, std::string_view unit) {
+    const double rate = seconds > 0 ? static_cast<double>(count) / seconds : 0;
+    return fmt::format("  {}, {} a second\n", counted(count, unit),
+                       with_commas(static_cast<std::uint64_t>(rate)));
+  };
+  return fmt::format("time: {:.6f} s\n", seconds) + row(counters.thread_instructions, "thread-instruction") +
+         row(counters.blocks, "CTA");
+}
+
+LaunchResult launch_with_progress(const Kernel& kernel, LaunchConfig config,
+                                  std::span<const Argument> arguments) {
+  ProgressBar bar("block");
+  config.progress = [&](std::uint64_t done, std::uint64_t total) {
+    bar.update(done, total);
+    return !Interruption::requested();
+  };
+  return kernel.launch_with(config, arguments);
+}
+
+Exit run_kernel(const RunWords& words) {
+  const LaunchConfig config = launch_config(words);
+  const DeviceOptions options = read_device_options();
+  const std::string image = read_file(words.module);
+  Workspace workspace = Workspace::load({&image, 1}, words.module == "-" ? "<stdin>" : words.module, options);
+  for (const std::string& note : workspace.notes()) print_message("note: " + note + '\n');
+  const Kernel kernel = workspace.kernel(words.kernel);
+  const std::vector<Argument> arguments = workspace.bind(kernel.info(), make_arguments(words, workspace));
+  const std::vector<Output> outputs = plan_outputs(words, workspace);
+
+  // It lasts while files are saved, so that Ctrl-C leaves no draft of one behind.
+  const Interruption interruption;
+  const LaunchResult result = launch_with_progress(kernel, config, arguments);
+  fmt::print("{}", isatty(STDOUT_FILENO) ? printable(result.output) : result.output);
+  print_message(problems_text(result));
+  if (words.time && result.refusal.empty()) print_message(time_text(result.counters));
+  for (const Output& output : outputs) {
+    if (result.status != Status::success || Interruption::requested()) break;
+    const Array array = workspace.find(output.name).read(*output.type);
+    output.file ? write_array(*output.file, array) : print_array(output.name, array);
+  }
+  if (Interruption::requested()) return Exit::interrupted;
+  if (result.status == Status::not_supported) return Exit::not_implemented;
+  return result.clean() ? Exit::success : Exit::failure;
+}
+
+}  // namespace
+
+Subcommand run_subcommand() {
+  const auto words = std::make_shared<RunWords>();
+  return {
+      .name = "run",
+      .summary = "Launch one kernel, and print or save its buffers",
+      .examples = run_examples,
+      .options = with_device_options({
+          {"module", "MODULE",
+           "PTX, a fat binary, or a program or library that holds one; - is standard input", &words->module,
+           true},
+          {"--kernel", "NAME", "Needless if the module has only one", &words->kernel},
+          {"--grid", "X[,Y[,Z]]", "Blocks in the grid; 1 by default", &words->grid},
+          {"--block", "X[,Y[,Z]]", "Threads in a block; 1 by default", &words->block},
+          {"--cluster", "X[,Y[,Z]]", "Blocks in a cluster", &words->cluster},
+          {"--shared", "BYTES", "Dynamic shared memory", &words->shared},
+          {"--cooperative", "", "A cooperative launch: the whole grid may synchronise", &words->cooperative},
+          {"--blocks", "FIRST[:LAST]", "Run only these blocks, counted from 0 in grid order", &words->blocks},
+          {"--arg", "VALUE", "The next argument: see below", &words->arguments},
+          {"--buffer", "NAME=BUFFER", "A buffer that is no argument, for a struct to point to",
+           &words->buffers},
+          {"--print", "NAME[:TYPE]", "Print a buffer or a module variable afterwards", &words->prints},
+          {"--save", "NAME[:TYPE]=FILE", "Write one to FILE: as .npy if it ends so, else raw", &words->saves},
+          {"--time", "", "Report the time, with thread-instructions and CTAs a second", &words->time},
+      }),
+      .run = [words] { return run_kernel(*words); },
+  };
+}
+
+}  // namespace ptxemu::cli

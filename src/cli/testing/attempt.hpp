@@ -1,0 +1,32 @@
+// Doing what a test says, without judging what comes of it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cli/data/workspace.hpp"
+#include "cli/format/test.hpp"
+
+namespace ptxemu::cli {
+
+// What the launches look out for, besides defects.
+struct Observation {
+  bool coverage = false;
+  std::optional<Pointer> watch;  // Which store writes this byte last.
+};
+
+struct Attempt {
+  std::optional<Workspace> workspace;  // Empty if the module was refused.
+  std::vector<LaunchResult> launches;  // Up to the first that ended with an error.
+  Status status = Status::success;     // Of the load, or of the last launch.
+  std::string problems;                // The text of the refusal, or of all findings.
+  std::string output;
+};
+
+// On a fresh device. Throws Mistake.
+Attempt attempt_test(const Test& test, std::span<const std::string> images, const Observation& observation);
+
+}  // namespace ptxemu::cli

@@ -1,0 +1,113 @@
+#include "cli/testing/coverage.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ptxemu/text.hpp"
+
+namespace ptxemu::cli {
+namespace {
+
+// Empty if it is not there, or is a header of the compiler or the toolkit.
+std::filesystem::path locate_source(const std::string& name, const std::filesystem::path& folder) {
+  const bool installed = name.starts_with("/usr/local/cuda") || name.starts_with("/usr/lib") ||
+                         name.starts_with("/usr/include") || name.starts_with("/opt/cuda");
+  for (const std::filesystem::path& candidate : {folder / name, std::filesystem::path(name)}) {
+    std::error_code unknown;
+    if (!installed && is_regular_file(candidate, unknown)) return canonical(candidate);
+  }
+  return {};
+}
+
+std::string share_text(std::size_t part, std::size_t whole, std::string_view unit) {
+  // Rounded down, so that 100% means all.
+  const std::string percent = whole == 0 ? "-" : fmt::format("{}%", 100 * part / whole);
+  return fmt::format("{:>4} {:>11} {}", percent, fmt::format("{}/{}", part, whole), unit);
+}
+
+}  // namespace
+
+void Coverage::add(const std::vector<Covered>& instructions, const std::filesystem::path& folder,
+                   const std::filesystem::path& ptx_file) {
+  Coverage launch;
+  const auto count = [](File& file, int line, const Covered& instruction, bool own_line) {
+    // A line has run as often as its busiest instruction.
+    file.threads[line] = std::max(file.threads[line], instruction.threads);
+    if (!instruction.branch || !own_line) return;
+    const auto earlier =
+        std::distance(file.branches.lower_bound({line, 0}), file.branches.lower_bound({line + 1, 0}));
+    file.branches[{line, earlier}] = {instruction.taken, instruction.threads - instruction.taken};
+  };
+  std::map<std::string, std::filesystem::path> located;
+  for (const Covered& instruction : instructions) {
+    bool own_line = true;
+    for (const SourceLine& source : instruction.place.source) {
+      const auto [file, fresh] = located.try_emplace(source.file);
+      if (fresh) file->second = locate_source(source.file, folder);
+      if (file->second.empty() || source.line <= 0) continue;
+      count(launch.files_[file->second], source.line, instruction, std::exchange(own_line, false));
+    }
+  }
+  if (launch.files_.empty() && !ptx_file.empty() && !instructions.empty()) {
+    File& file = launch.files_[weakly_canonical(absolute(ptx_file))];
+    for (const Covered& instruction : instructions)
+      count(file, instruction.place.ptx_line, instruction, true);
+  }
+  merge(launch);
+}
+
+void Coverage::merge(const Coverage& other) {
+  for (const auto& [name, more] : other.files_) {
+    File& file = files_[name];
+    for (const auto& [line, threads] : more.threads) file.threads[line] += threads;
+    for (const auto& [at, ways] : more.branches) {
+      file.branches[at].taken += ways.taken;
+      file.branches[at].not_taken += ways.not_taken;
+    }
+  }
+}
+
+void Coverage::add_totals(const File& file, Totals& totals) {
+  totals.lines += file.threads.size();
+  totals.ways += 2 * file.branches.size();
+  for (const auto& [line, threads] : file.threads) totals.lines_run += threads > 0;
+  for (const auto& [at, ways] : file.branches) totals.ways_taken += (ways.taken > 0) + (ways.not_taken > 0);
+}
+
+std::string Coverage::lcov() const {
+  std::string text;
+  for (const auto& [name, file] : files_) {
+    Totals totals;
+    add_totals(file, totals);
+    text += fmt::format("TN:\nSF:{}\n", name.native());
+    for (const auto& [at, ways] : file.branches) {
+      const bool reached = ways.taken + ways.not_taken > 0;
+      text += fmt::format("BRDA:{0},{1},0,{2}\nBRDA:{0},{1},1,{3}\n", at.first, at.second,
+                          reached ? std::to_string(ways.taken) : "-",
+                          reached ? std::to_string(ways.not_taken) : "-");
+    }
+    text += fmt::format("BRF:{}\nBRH:{}\n", totals.ways, totals.ways_taken);
+    for (const auto& [line, threads] : file.threads) text += fmt::format("DA:{},{}\n", line, threads);
+    text += fmt::format("LF:{}\nLH:{}\nend_of_record\n", totals.lines, totals.lines_run);
+  }
+  return text;
+}
+
+std::string Coverage::summary() const {
+  const auto row = [](const Totals& totals, const std::string& name) {
+    return fmt::format("  {}  {}  {}\n", share_text(totals.lines_run, totals.lines, "lines"),
+                       share_text(totals.ways_taken, totals.ways, "branches"), printable(name));
+  };
+  std::string text = "coverage:\n";
+  Totals all;
+  for (const auto& [name, file] : files_) {
+    Totals own;
+    add_totals(file, own);
+    add_totals(file, all);
+    text += row(own, proximate(name));
+  }
+  return files_.size() == 1 ? text : text + row(all, "in all");
+}
+
+}  // namespace ptxemu::cli
