@@ -172,9 +172,8 @@ Subcommand run_subcommand() {
       .summary = "Launch one kernel, and print or save its buffers",
       .examples = run_examples,
       .options = with_device_options({
-          {"module", "MODULE",
-           "PTX, a fat binary, or a program or library that holds one; - is standard input", &words->module,
-           true},
+          {"MODULE", "", "PTX, a fat binary, or a program or library that holds one; - is standard input",
+           &words->module, true},
           {"--kernel", "NAME", "Needless if the module has only one", &words->kernel},
           {"--grid", "X[,Y[,Z]]", "Blocks in the grid; 1 by default", &words->grid},
           {"--block", "X[,Y[,Z]]", "Threads in a block; 1 by default", &words->block},

@@ -69,6 +69,8 @@ DeviceOptions test_device_options() {
   const char* timeout = std::getenv("PTXEMU_TIMEOUT");
   if (!timeout || !*timeout) options.timeout = 60;
   if (options.check.empty()) options.check = "all";
+  // A mistake in an option is reported once, and not by every test.
+  const Device trial({.check = options.check, .engine = options.engine});
   if (!options.gpu.empty()) find_gpu(options.gpu);
   if (!options.driver.empty()) find_driver(options.driver);
   return options;
@@ -226,7 +228,7 @@ Subcommand test_subcommand() {
       .summary = "Run test files: launches with their inputs and expected outcomes",
       .examples = test_examples,
       .options = with_device_options({
-          {"paths", "PATH...", "Test files, and folders to search for *.test.toml; this one by default",
+          {"PATH", "...", "Test files, and folders to search for *.test.toml; this one by default",
            &words->paths},
           {"--filter", "TEXT", "Only tests whose `FILE: NAME` holds TEXT; * stands for anything",
            &words->filters},

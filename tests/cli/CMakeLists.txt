@@ -1,0 +1,5 @@
+ptxemu_part_test(cli USES ptxemu_commands)
+target_compile_definitions(cli_test PRIVATE PTXEMU_COMMAND="$<TARGET_FILE:ptxemu_cli>")
+add_dependencies(cli_test ptxemu_cli)
+
+ptxemu_add_tests(${PROJECT_SOURCE_DIR}/ptx-tests)
