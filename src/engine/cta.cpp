@@ -53,7 +53,7 @@ void Cta::configure(const Launch& of, const Geometry& shape, Supervisor& by) {
   shared_bytes = storage.shared.back().offset + of.config.shared;
   if (shared.data() == nullptr || shared.size() < shared_bytes) shared = memory::Pages(shared_bytes + 1);
   // An odd number of cache lines spreads the threads over the cache's sets.
-  local_stride = memory::align_up(storage.local.back().offset + (storage.has_stack ? of.stack_bytes : 0), 16);
+  local_stride = memory::align_up(storage.local.back().offset + storage.stack_bytes(of.stack_bytes), 16);
   if (local_stride % 128 == 0 && local_stride != 0) local_stride += 16;
   const std::size_t local_bytes = local_stride * shape.warp_count * warp_size;
   if (local.size() < local_bytes) local = memory::Pages(local_bytes);

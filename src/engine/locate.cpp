@@ -73,7 +73,7 @@ std::uint64_t extent_bytes(const Cta& cta, Space space, const lower::Extent& ext
   const lower::Storage& storage = launch.code.program.storage;
   if (space == Space::shared && &extent == &storage.shared.back()) return launch.config.shared;
   if (space == Space::local && &extent == &storage.local.back())
-    return storage.has_stack ? launch.stack_bytes : 0;
+    return storage.stack_bytes(launch.stack_bytes);
   return extent.bytes;
 }
 

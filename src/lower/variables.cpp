@@ -17,7 +17,6 @@ constexpr std::uint64_t widest_gap = 256 << 10;
 constexpr std::uint64_t usual_alignment = 1024;  // Enough for any swizzled tile.
 constexpr std::uint64_t first_local_address = 1 << 20;
 constexpr std::uint64_t most_dynamic_shared = 228 << 10;
-constexpr std::uint64_t most_stack = 1 << 20;
 constexpr std::uint64_t descriptor_reach = 256 << 10;  // The shared addresses that a matrix descriptor holds.
 constexpr std::uint64_t storage_alignment = 32;        // Of the widest access.
 constexpr std::uint64_t least_frame = 16;              // A return address, on a GPU.
@@ -97,7 +96,7 @@ class Placer {
       uses_descriptors_ |= opcode == "wgmma";
     }
     placed_.storage.has_stack |= recursive;
-    std::uint64_t frame = least_frame;
+    std::uint64_t frame = 0, counted = least_frame;
     for (const auto& [id, as_whole] : named_variables(module_, function)) {
       const validate::Variable& variable = module_.variables[id];
       if (placed_.homes.contains(id)) continue;
@@ -116,11 +115,14 @@ class Placer {
         frame = align_up(frame, std::max<std::uint64_t>(variable.alignment, 8));
         placed_.homes[id] = {.kind = Home::Kind::frame, .space = Space::local, .address = frame};
         frame += variable.bytes;
+        if (variable.space == Space::local) counted += variable.bytes;
       } else {
         add_local(id);
       }
     }
-    if (recursive) placed_.frame_bytes[index] = frame;
+    if (!recursive) return;
+    placed_.frame_bytes[index] = counted;
+    placed_.storage.stack_scale = std::max(placed_.storage.stack_scale, (frame + counted - 1) / counted);
   }
 
   void add_local(std::uint32_t id) {

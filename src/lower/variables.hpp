@@ -4,6 +4,7 @@
 // pointer to it is made. Their bytes are stored side by side.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <unordered_map>
 #include <vector>
@@ -25,6 +26,8 @@ struct Placement {
 // The start of a CTA's shared memory is the system's. It has storage only if the module asks where it is.
 inline constexpr std::uint64_t reserved_shared_bytes = 1024;
 
+inline constexpr std::uint64_t most_stack = 64 << 20;
+
 struct Extent {
   std::uint64_t address = 0;
   std::uint64_t bytes = 0;
@@ -44,9 +47,14 @@ struct Storage {
   std::vector<Extent> shared;
   std::vector<Extent> local;
   bool has_stack = false;
+  // A GPU passes most parameters in registers, so a frame's .param variables do not count against the stack's
+  // limit. To make room for them, each byte that does count takes this many.
+  std::uint64_t stack_scale = 1;
 
   std::uint64_t static_shared_bytes = 0;  // As a GPU would pack them.
   std::uint64_t const_bytes = 0;
+
+  std::uint64_t stack_bytes(std::uint64_t limit) const { return has_stack ? std::min(limit * stack_scale, most_stack) : 0; }
 };
 
 struct Home {
@@ -65,7 +73,7 @@ struct Home {
 struct Variables {
   Storage storage;
   std::unordered_map<std::uint32_t, Home> homes;                 // By index in the module.
-  std::unordered_map<std::uint32_t, std::uint64_t> frame_bytes;  // Of each recursive function.
+  std::unordered_map<std::uint32_t, std::uint64_t> frame_bytes;  // Of each recursive function: those that count.
 };
 
 Variables place_variables(const validate::Module& module, const CallGraph& calls, const Placement& placement);

@@ -49,6 +49,11 @@ TEST(Approximate, SinAndCosAreWithinTheLastPlaceOfOneHalfUpToAMillion) {
   EXPECT_LE(worst(1e6, [](f32 a) { return std::fabs(approximate::cos(a) - std::cos(f64{a})); }), 0x1p-24);
 }
 
+TEST(Approximate, Lg2StaysBelowTheNextPowersExponent) {
+  EXPECT_LT(approximate::lg2(0x1.fffffep127F), 128);
+  EXPECT_LT(approximate::lg2(0x1.fffffep19F), 20);
+}
+
 TEST(Approximate, PowersOfTwoAreExact) {
   for (int exponent = -149; exponent < 128; ++exponent) {
     EXPECT_EQ(approximate::ex2(static_cast<f32>(exponent)), std::ldexp(1.0F, exponent));
