@@ -18,7 +18,7 @@ std::optional<std::filesystem::path> find_program(const std::string& name) {
   const char* path = std::getenv("PATH");
   std::istringstream folders(name.find('/') == std::string::npos && path ? path : ".");
   for (std::string folder; std::getline(folders, folder, ':');) {
-    const std::filesystem::path program = std::filesystem::current_path() / folder / name;
+    std::filesystem::path program = std::filesystem::current_path() / folder / name;
     if (access(program.c_str(), X_OK) == 0 && is_regular_file(program)) return program;
   }
   return std::nullopt;
