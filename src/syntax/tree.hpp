@@ -12,8 +12,8 @@ namespace ptxemu::syntax {
 
 // An operand, a constant expression or an initialiser. One tree serves them all, so `%p|%q` is a bit_or,
 // `!%p` a logical_not and `%r1 + 4` an add: what makes sense where is the validator's to say. A constant
-// expression holds no name, and all that follows the plus after a name is one: `a + 4 << 1` is `a + (4 <<
-// 1)`.
+// expression holds no name, and all that follows the plus after a name is one:
+// `a + 4 << 1` is `a + (4 << 1)`.
 struct Expr {
   enum class Kind : std::uint8_t {
     // Leaves.
@@ -109,15 +109,15 @@ struct Declaration {
 };
 
 // All directives that are a word and a list.
+//
 //   version                    one name, such as "7.0"
 //   target                     names
 //   address_size               one integer
 //   file                       an integer and a string, and perhaps two more integers
 //   alias                      two names
 //   pragma                     strings
-//   section                    a word; then, of its contents, only the first of each form: a word for each
-//   type,
-//                              a name for a label, a negate, an add (`label + 4`) and a subtract
+//   section                    a word; then, of its contents, only the first of each form: a word for
+//                              each type, a name for a label, a negate, an add (`label + 4`) and a subtract
 //   branchtargets, calltargets names; `L<4>` is an index. `label` is set.
 //   @@DWARF                    none
 //   on a function              integers (maxntid, maxnreg, ...) or none (noreturn, explicitcluster, ...)
