@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <exception>
 #include <fstream>
 #include <sstream>
 #include <system_error>
@@ -88,8 +89,17 @@ Module Device::load_file(const std::filesystem::path& path) const {
 
 Module Device::link(std::span<const std::string_view> images, const std::string& name) const {
   std::vector<std::string> units;
-  for (const std::string_view image : images)
-    std::ranges::move(image::ptx_for(image, name, gpu()), std::back_inserter(units));
+  // nvcc -rdc always adds its device runtime, which has no PTX for most GPUs. A use of it stays unresolved.
+  std::exception_ptr without_ptx;
+  for (const std::string_view image : images) {
+    try {
+      std::ranges::move(image::ptx_for(image, name, gpu()), std::back_inserter(units));
+    } catch (const Error& error) {
+      if (error.status() != Status::no_binary_for_gpu) throw;
+      if (!without_ptx) without_ptx = std::current_exception();
+    }
+  }
+  if (units.empty() && without_ptx) std::rethrow_exception(without_ptx);
   if (units.empty()) throw Error(Status::invalid_value, "there is nothing to link");
   if (units.size() == 1)
     return Module(api::load_module(state_, validate::check(units[0], name, gpu(), driver())));

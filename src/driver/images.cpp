@@ -123,8 +123,9 @@ Module load_code(const Code& code, const JitLogs& logs) {
 void check_link_input(const Code& code, const JitLogs& logs) {
   for (const std::string& image : code.images) {
     const Inspection inspection = Inspection::of(image, code.name, {.threads = 1, .relocatable = true});
-    if (const auto refusal = inspection.verdict(gpu(), device().driver()).refusal)
-      refuse_code(*refusal, logs);
+    const Verdict verdict = inspection.verdict(gpu(), device().driver());
+    if (verdict.refusal) refuse_code(*verdict.refusal, logs);
+    if (verdict.missing_ptx) refuse_code(Error(Status::no_binary_for_gpu, {*verdict.missing_ptx}, {}), logs);
   }
 }
 

@@ -23,7 +23,7 @@ void add_link_input(Link& link, int kind, const Code& input) {
     fail(Status::not_supported,
          "linking archives and LTO-IR is not implemented: only PTX, and what holds PTX");
   }
-  if (kind == ptx_input) check_link_input(input, link.logs);
+  check_link_input(input, link.logs);
   link.code.images.insert(link.code.images.end(), input.images.begin(), input.images.end());
 }
 
