@@ -16,3 +16,4 @@
 #include "ptxemu/launch.hpp"
 #include "ptxemu/module.hpp"
 #include "ptxemu/status.hpp"
+#include "ptxemu/texture.hpp"

@@ -5,21 +5,31 @@
 
 #include "api/state.hpp"
 #include "memory/windows.hpp"
+#include "semantics/texture/descriptor.hpp"
 
 namespace ptxemu::api {
 namespace {
 
 constexpr std::uint64_t first_constant_address = 1 << 20;
 
+// A texture, sampler or surface variable holds its own descriptor.
+void fill_in_descriptor(validate::Variable& variable) {
+  const auto descriptor = semantics::texture::initial_descriptor(variable);
+  const auto bytes = std::as_bytes(std::span(&descriptor, 1));
+  variable.initial.assign(bytes.begin(), bytes.end());
+  variable.bytes = bytes.size();
+}
+
 void allocate_variables(ModuleState& module) {
-  const auto& variables = module.checked.variables;
+  auto& variables = module.checked.variables;
   module.placement.variables.resize(variables.size());
   std::vector<lower::Extent> constants;
   for (std::uint32_t index = 0; index < variables.size(); ++index) {
-    const validate::Variable& variable = variables[index];
+    validate::Variable& variable = variables[index];
     if (variable.space == isa::Space::shared || variable.space == isa::Space::local ||
         variable.space == isa::Space::param)
       continue;
+    if (isa::kind(variable.type) == isa::TypeKind::opaque) fill_in_descriptor(variable);
     const auto allocate = [&](memory::AddressSpace& space) -> auto& {
       const memory::Allocation& allocation =
           variable.managed ? space.allocate_managed(variable.bytes, variable.name)

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "driver/allocations.hpp"
+#include "driver/arrays.hpp"
 #include "driver/streams.hpp"
 #include "ptxemu/text.hpp"
 
@@ -46,7 +47,7 @@ void require_device_range(Address start, std::size_t bytes, std::string_view rol
 }
 
 Rows rows_of(const CopyEnd& end, const Copy& copy, std::string_view role) {
-  if (end.type == MemoryType::array) fail(Status::not_supported, "copies of arrays are not implemented");
+  if (end.type == MemoryType::array) return rows_of(as_device_memory(end, copy, role), copy, role);
   require(end.type >= MemoryType::host && end.type <= MemoryType::unified);
   if (copy.height > 1 || copy.depth > 1) require(end.pitch >= copy.width_bytes);
   if (copy.depth > 1) require(end.height >= copy.height);

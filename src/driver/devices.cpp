@@ -1,5 +1,7 @@
 // The one device: its name and its attributes.
 
+#include "driver/devices.hpp"
+
 #include <fmt/core.h>
 
 #include <array>
@@ -107,6 +109,11 @@ Status refuse_peer() {
 
 }  // namespace
 
+int device_attribute(Attribute attribute) {
+  static const AttributeTable table(gpu());
+  return table[attribute];
+}
+
 PTXEMU_ENTRY Status cuDeviceGetCount(int* count) {
   return enter([&] { out(count) = 1; });
 }
@@ -145,8 +152,7 @@ PTXEMU_ENTRY Status cuDeviceGetAttribute(int* value, Attribute attribute, int or
   return enter([&] {
     require_device(ordinal);
     require(attribute >= Attribute::threads_per_block && attribute < Attribute::end);
-    static const AttributeTable table(gpu());
-    out(value) = table[attribute];
+    out(value) = device_attribute(attribute);
   });
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/binding.hpp"
+#include "engine/texture/binders.hpp"
 
 namespace ptxemu::engine {
 namespace {
@@ -15,7 +16,8 @@ Handler* bind_step(Op& op, Binding& binding) {
   using Kind = lower::Step::Kind;
   switch (op.step->kind) {
     case Kind::instruction:
-      for (Binder* family : {bind_barrier, bind_warp, bind_misc, bind_arithmetic}) {
+      for (Binder* family : {bind_barrier, bind_warp, bind_misc, bind_texture_fetch, bind_texture_query,
+                             bind_surface, bind_arithmetic}) {
         if (Handler* handler = family(op, binding)) return handler;
       }
       return nullptr;

@@ -1,5 +1,6 @@
 #include "runtime/copies.hpp"
 
+#include "runtime/arrays.hpp"
 #include "runtime/registry.hpp"
 
 namespace ptxemu::runtime {
@@ -10,7 +11,7 @@ CopyEnd end_of(const BoxEnd& end, bool on_device) {
   const MemoryType type = end.array   ? MemoryType::array
                           : on_device ? MemoryType::device
                                       : MemoryType::unified;
-  return {.x_bytes = end.position.x,
+  return {.x_bytes = bytes_along_row(end.array, end.position.x),
           .y = end.position.y,
           .z = end.position.z,
           .type = type,
@@ -59,8 +60,9 @@ Copy box_copy(const BoxCopy* box) {
   const Direction direction = in(box).direction;
   require(direction >= host_to_host && direction <= inferred, invalid_direction);
   return {end_of(box->from, direction == device_to_host || direction == device_to_device),
-          end_of(box->to, direction == host_to_device || direction == device_to_device), box->extent.x,
-          box->extent.y, box->extent.z};
+          end_of(box->to, direction == host_to_device || direction == device_to_device),
+          bytes_along_row(box->to.array ? box->to.array : box->from.array, box->extent.x), box->extent.y,
+          box->extent.z};
 }
 
 Copy linear_copy(Address to, Address from, std::size_t bytes, Direction direction) {

@@ -1,0 +1,71 @@
+// From an operand that names a texture, a sampler or a surface to its descriptor.
+#pragma once
+
+#include <optional>
+
+#include "engine/binding.hpp"
+#include "engine/locate.hpp"
+#include "semantics/texture/descriptor.hpp"
+
+namespace ptxemu::engine {
+
+namespace texture = semantics::texture;
+
+struct HandleOperand {
+  // The value at `index` of the step's bracketed operand.
+  HandleOperand(const Op& op, const Binding& binding, std::size_t index, Opaque its_kind);
+
+  Slot slot = 0;
+  bool in_parameter = false;   // The slot has the address of a parameter, which holds the handle.
+  Opaque kind = Opaque::none;  // None stands for a texture or a sampler.
+};
+
+// The place of `[handle, {x, y}]` among the operands. It is the first that is read.
+std::size_t bracketed_operand(const Op& op);
+
+// How an instruction's modifiers name its coordinates.
+struct TextureGeometry {
+  explicit TextureGeometry(const isa::Operation& operation);
+
+  unsigned axes = 0;  // 0 for a multi-sample texture.
+  bool layered = false;
+  bool cube = false;
+};
+
+// Serves one run of an op, in which threads mostly name the same object.
+class DescriptorReader {
+ public:
+  enum class Needs : std::uint8_t { fields, texels };
+
+  DescriptorReader(Cta& cta, const Op& op, const HandleOperand& operand, Needs needs)
+      : cta_(cta), op_(op), operand_(operand), needs_(needs) {}
+
+  // Throws Fault unless it is of the right kind and, for `texels`, is bound and has no defect.
+  const texture::Descriptor& of(std::uint32_t thread) {
+    const std::uint64_t value = cta_.registers.get(operand_.slot, thread);
+    if (value != known_ || operand_.in_parameter) read(thread, value);
+    return descriptor_;
+  }
+
+ private:
+  void read(std::uint32_t thread, std::uint64_t value);
+
+  Cta& cta_;
+  const Op& op_;
+  const HandleOperand& operand_;
+  Needs needs_;
+  std::optional<std::uint64_t> known_;
+  texture::Descriptor descriptor_;
+};
+
+// Finds the bytes of a texel, and tells the checkers.
+inline std::byte* reach_texel(Cta& cta, const Op& op, std::uint32_t thread, const Request& request) {
+  std::byte* const host = locate(cta, op, thread, request);
+  if (cta.observer) cta.observer->access(op, thread, request);
+  return host;
+}
+
+// What lies at an address, which may be any. Of no kind if that is not a descriptor.
+texture::Descriptor descriptor_at(const Cta& cta, std::uint64_t address);
+
+}  // namespace ptxemu::engine
