@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/container/small_vector.hpp>
 #include <map>
 #include <string>
@@ -14,9 +15,15 @@
 namespace ptxemu::isa {
 namespace {
 
-// The modifiers whose order carries meaning, as in `.shared.global` and `.row.col`.
-bool keeps_order(std::string_view word) {
-  return word == "row" || word == "col" || word == "global" || word.starts_with("shared");
+// The kinds of modifier within which order carries meaning, as in `.f32.s32`, `.shared.global` and
+// `.row.col`.
+enum Series : std::uint8_t { type_series, space_series, layout_series, format_series, no_series };
+
+Series series_of(std::string_view word) {
+  if (find_type(word)) return type_series;
+  if (word == "global" || word.starts_with("shared")) return space_series;
+  if (word == "row" || word == "col") return layout_series;
+  return word == "b8x16" || word == "b6x16_p32" || word == "b4x16_p64" ? format_series : no_series;
 }
 
 // The words that a shape such as "m64n#k16" stands for. They stay for good, as the table's own words do.
@@ -84,15 +91,13 @@ Fit fit(std::string_view slots, std::span<const std::string_view> modifiers) {
   for (const std::string_view slot : Words(slots, ' ')) places.push_back({Slot(slot)});
 
   Fit result;
-  auto next_type = places.begin();
-  auto next_ordered = places.begin();
+  std::array<std::ptrdiff_t, no_series + 1> next{};
   for (const std::string_view word : modifiers) {
-    const bool type = find_type(word).has_value();
-    const auto from = type ? next_type : keeps_order(word) ? next_ordered : places.begin();
-    const auto place = std::find_if(from, places.end(),
+    const Series series = series_of(word);
+    const auto place = std::find_if(places.begin() + next[series], places.end(),
                                     [&](const Place& each) { return !each.filled && each.slot.takes(word); });
     if (place == places.end()) {
-      if (type) {
+      if (series == type_series) {
         result.types = false;
       } else {
         result.extra.push_back(word);
@@ -100,8 +105,7 @@ Fit fit(std::string_view slots, std::span<const std::string_view> modifiers) {
       continue;
     }
     place->filled = true;
-    if (type) next_type = place + 1;
-    if (keeps_order(word)) next_ordered = place + 1;
+    if (series != no_series) next[series] = place + 1 - places.begin();
     if (!place->slot.optional) result.required.push_back(word);
   }
   for (const Place& place : places) {

@@ -42,7 +42,7 @@ const std::unordered_map<std::string_view, NamedRows>& rows_by_name() {
 // Whether any instruction takes it.
 bool is_modifier(std::string_view word) {
   static const auto known = [] {
-    std::set<std::string_view> words{"lo", "hi", "wide", "to"};
+    std::set<std::string_view> words{"wide"};
     for (const Chapter& chapter : chapters()) {
       for (const Form& form : chapter.forms) {
         for (const std::string_view slot : Words(form.modifiers, ' ')) {
@@ -188,7 +188,10 @@ Resolution resolve(const Operation& operation) {
     return result;
   }
   std::vector<std::string_view> modifiers;
-  for (const std::string_view word : Words(spelling.substr(name.size()), '.')) modifiers.push_back(word);
+  for (const std::string_view word : Words(spelling.substr(name.size()), '.')) {
+    if (std::ranges::count(modifiers, word) == 0 || !Slot("$repeatable").takes(word))
+      modifiers.push_back(word);
+  }
 
   const NamedRows& rows = rows_by_name().at(name);
   result.first_isa = Gate(rows.forms.front()->gate).isa;

@@ -42,6 +42,7 @@ void read_value(std::string_view word, const Operation& operation, OperandRule& 
   if (type.size() < word.size()) {
     rule.length = vector_length(word.substr(type.size() + 1), element, operation);
     rule.vector_of_one = true;
+    rule.braced = letter == 'R' || word.ends_with("*num");
   }
 }
 
@@ -60,6 +61,7 @@ void read_place(std::string_view word, const Operation& operation, OperandRule& 
   } else {
     rule.kind = Kind::address;
     rule.space = word == "shared" ? Space::shared : operation.space(leading_number(word));
+    rule.shared_only = word == "mbarrier";
   }
 }
 

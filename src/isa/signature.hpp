@@ -39,7 +39,9 @@ struct OperandRule {
   bool literal_only = false;
   bool register_only = false;
   bool vector_of_one = false;  // A scalar may stand in braces.
+  bool braced = false;         // Even one element must.
   bool layered = false;        // The first coordinate is a layer, and so an integer.
+  bool shared_only = false;    // Even a generic address cannot be that of a variable elsewhere.
   bool wide = false;
   bool sink = false;
   bool special = false;

@@ -58,7 +58,7 @@ bool is_named(const Special& special, std::string_view name) {
   if (!name.starts_with(before)) return false;
   name.remove_prefix(before.size());
   const std::string_view digits = name.substr(0, name.find_first_not_of("0123456789"));
-  return !digits.empty() && digits.size() <= 2 &&
+  return !digits.empty() && digits.size() <= (digits[0] == '0' ? 1 : 2) &&
          name.substr(digits.size()) == special.name.substr(before.size() + 1) &&
          static_cast<unsigned>(leading_number(digits)) < special.count;
 }

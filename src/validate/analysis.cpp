@@ -23,9 +23,8 @@ namespace {
 
 // The functions that the driver provides.
 bool is_system_call(std::string_view name) {
-  return isa::Words("vprintf vfprintf malloc free __assertfail __profile cudaGraphSetConditional", ' ')
-             .contain(name) ||
-         name.starts_with("__cuda_syscall");
+  return isa::Words("vprintf vfprintf malloc free __assertfail __profile", ' ').contain(name) ||
+         name.starts_with("cudaGraph") || name.starts_with("__cuda_syscall");
 }
 
 void read_statements(syntax::Parser& parser, Unit& unit) {
@@ -106,10 +105,9 @@ void settle_declarations(Unit& unit) {
     const std::string_view place =
         use != program.first_use.end() ? use->second : program.function_linkage[index].place;
     Problem& problem = unit.reporter.error(
-        unit.holds(place) ? place : std::string_view(),
-        {fmt::format("Unresolved extern function '{}'", name),
-         fmt::format("{} is declared, and defined nowhere in the module.", demangle(name)),
-         "Build it into the same module, or link the modules before loading them."});
+        unit.own(place), {fmt::format("Unresolved extern function '{}'", name),
+                          fmt::format("{} is declared, and defined nowhere in the module.", demangle(name)),
+                          "Build it into the same module, or link the modules before loading them."});
     problem.diagnostic.severity = Diagnostic::Severity::fatal;
     problem.log_place.clear();
   }
@@ -118,11 +116,35 @@ void settle_declarations(Unit& unit) {
     const Variable& variable = unit.module.variables[index];
     if (!variable.external || (variable.space == isa::Space::shared && variable.bytes == 0)) continue;
     const std::string_view place = program.variable_linkage[index].place;
+    if (variable.bytes == 0 && unit.module.version >= Version{2, 2}) {
+      unit.reporter.fatal(unit.own(place), {fmt::format("Unresolved extern variable '{}'", variable.name),
+                                            "It has no size, and is defined nowhere in the module."});
+    }
     unit.reporter.warn(
-        unit.holds(place) ? place : std::string_view(),
+        unit.own(place),
         {fmt::format(
             "Unresolved extern variable '{}' in whole program compilation, ignoring extern qualifier",
             variable.name)});
+  }
+}
+
+// From sm_20 on, calls follow a convention, unless the module has old features that it cannot serve.
+void check_convention(Unit& unit) {
+  const Program& program = unit.program;
+  const auto several_results = [](const Interface& each) { return each.results.size() > 1; };
+  if (program.narrow_calls.empty() || unit.module.target < 20 || program.module_registers > 0 ||
+      std::ranges::any_of(program.interfaces, several_results))
+    return;
+  for (std::uint32_t kernel = 0; kernel < unit.module.functions.size(); ++kernel) {
+    if (!unit.module.functions[kernel].entry) continue;
+    for (const std::uint32_t function : reach(unit.module, kernel).functions) {
+      if (!program.narrow_calls.contains(function)) continue;
+      unit.reporter.fatal(unit.own(program.narrow_calls.at(function)),
+                          {"In ABI compilation, passing predicate, 8-bit and 16-bit parameters to device "
+                           "functions is not supported",
+                           {},
+                           "Pass it in 32 bits."});
+    }
   }
 }
 
@@ -140,6 +162,7 @@ void read_text(std::string_view text, bool last, Program& program) {
     }
     name_sources(parser, unit);
     if (last && analysis.problems.empty()) settle_declarations(unit);
+    if (last && analysis.problems.empty()) check_convention(unit);
   } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): the problem has been recorded.
   }
   analysis.needs = unit.reporter.needs();
@@ -149,7 +172,7 @@ void read_text(std::string_view text, bool last, Program& program) {
 }
 
 Analysis analyse_together(std::span<const std::string_view> texts, const std::string& name, Linking linking) {
-  Program program{.linking = linking};
+  Program program{.linking = linking, .linked = texts.size() > 1};
   Module& module = program.analysis.module;
   module.name = name;
   std::string whole;

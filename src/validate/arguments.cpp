@@ -64,6 +64,7 @@ void ArgumentReader::read_into(const syntax::Expr& expr, Argument& argument) {
     if (expr.first->kind == Kind::name) return read_name(expr.first->text, expr.text, argument);
     if (expr.text != "unified")
       unit_.reporter.syntax_error(expr.text, "Only .unified can follow an address.");
+    argument.unified = true;
     return read_into(*expr.first, argument);
   }
   if (expr.kind == Kind::braces || expr.kind == Kind::parentheses) {

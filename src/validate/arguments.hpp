@@ -42,6 +42,7 @@ struct Argument {
   std::string_view text;
   std::string_view selector;
   bool joined = false;          // It follows a `|`.
+  bool unified = false;         // `[a].unified`
   std::size_t coordinates = 0;  // How many of the terms in brackets, the last ones, are.
   std::optional<Value> index;   // The register in `array[%r1 + 4]`,
   std::uint64_t stride = 0;     // and the size of an element.

@@ -23,8 +23,7 @@ class BodyReader {
         reader_(unit, index),
         instructions_(unit, index, reader_, prototypes_),
         // Before there were parameters to pass in calls, a kernel could declare its own in its body.
-        declares_parameters_(function().entry && !has_parameter_list && unit.module.version < Version{2, 0}) {
-  }
+        declares_parameters_(function().entry && !has_parameter_list) {}
 
   void read(std::span<const syntax::Statement> body) {
     unit_.scopes.enter();
@@ -62,7 +61,7 @@ class BodyReader {
       symbol.index = add_variable(layout, owner_.function, unit_);
       values.push_back({.kind = Value::Kind::variable, .type = layout.type, .index = symbol.index});
     }
-    if (layout.name != "_") declare_name(layout.name, symbol, unit_);
+    if (function().defined && layout.name != "_") declare_name(layout.name, symbol, unit_);
   }
 
   // A label is known throughout its block, before it too.
@@ -115,7 +114,13 @@ class BodyReader {
   }
 
   void take(const syntax::Declaration* declaration) {
-    if (!declares_parameters_ || declaration->space != "param") return declare(*declaration, &owner_, unit_);
+    if (declaration->space != "param" || unit_.module.version >= Version{2, 0})
+      return declare(*declaration, &owner_, unit_);
+    if (!declares_parameters_) {
+      unit_.reporter.error(declaration->space,
+                           {fmt::format("Parameter variables must be declared within .entry {}",
+                                        function().entry ? "parameter list" : "function")});
+    }
     for (const syntax::Declarator& declarator : declaration->declarators) {
       add_formal(read_layout(*declaration, declarator, unit_), parameter_role());
     }
@@ -125,6 +130,8 @@ class BodyReader {
     if (declared->kind != syntax::Function::Kind::prototype)
       return read_function(*declared, *statement_, unit_);
     unit_.reporter.require("2.1 sm_20", ".callprototype directive", declared->name);
+    Function attributes;
+    read_function_directives(*declared, attributes, unit_.reporter);
     prototypes_.push_back(read_interface(*declared, unit_));
     const auto sizes = [](std::span<const Layout> layouts) {
       std::vector<std::uint64_t> bytes;
@@ -170,20 +177,12 @@ class BodyReader {
       unit_.reporter.error(place, {fmt::format("Unknown symbol '{}'", name)});
       return false;
     }
-    if (symbol->kind != (branch ? Symbol::Kind::label : Symbol::Kind::function) ||
-        (!branch && unit_.module.functions[symbol->index].entry)) {
+    if (symbol->kind != (branch ? Symbol::Kind::label : Symbol::Kind::function)) {
       unit_.reporter.error(place, {fmt::format("Illegal target '{}', {} expected", name,
                                                branch ? "label" : "device function")});
       return false;
     }
-    if (!branch) {
-      unit_.program.first_use.try_emplace(symbol->index, place);
-      if (!targets.empty() && !same_interface(unit_.program.interfaces[targets[0].index],
-                                              unit_.program.interfaces[symbol->index])) {
-        unit_.reporter.error(
-            place, {fmt::format("Inconsistent prototypes of '{}' and the other call targets", name)});
-      }
-    }
+    if (!branch) unit_.program.first_use.try_emplace(symbol->index, place);
     targets.push_back({.kind = branch ? Value::Kind::label : Value::Kind::function, .index = symbol->index});
     return true;
   }

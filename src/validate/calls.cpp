@@ -42,7 +42,11 @@ Value pass(const Term& term, const Layout& formal, bool result, Unit& unit) {
       differs("Alignment");
     }
   } else if (term.is(Value::Kind::reg)) {
-    if (formal.array || !holds(term.value.type, formal.type)) differs("Type");
+    if (formal.array || !holds(term.value.type, formal.type)) {
+      differs("Type");
+    } else if (formal.alignment != formal.element_bytes()) {
+      differs("Alignment");
+    }
   } else if (term.is(Value::Kind::immediate) && !result) {
     const auto bits = as_operand({term.value.type, term.value.bits}, formal.type);
     if (formal.array || !bits) differs("Type");
@@ -74,6 +78,32 @@ Operand pass_all(const Argument* list, std::span<const Layout> formals, bool res
   return operand;
 }
 
+// Whether the calling convention has no place for it.
+bool is_narrow(const Layout& formal) {
+  const isa::TypeKind kind = isa::kind(formal.type);
+  return !formal.array && formal.length == 0 && isa::bits(formal.type) < 32 && kind != isa::TypeKind::bits &&
+         kind != isa::TypeKind::floating;
+}
+
+// The arguments are held against the first target, so the others must take the same.
+void check_targets(std::span<const Value> targets, const Interface& first, std::string_view place,
+                   Unit& unit) {
+  const auto fits = [](const Layout& a, const Layout& b) {
+    return a.array == b.array && a.bytes == b.bytes && a.length == b.length;
+  };
+  for (const Value& target : targets) {
+    const Interface& other = unit.program.interfaces[target.index];
+    const Function& function = unit.module.functions[target.index];
+    if (function.entry) {
+      unit.reporter.error(place, {"Illegal call target, device function expected"});
+    } else if (!std::ranges::equal(first.results, other.results, fits) ||
+               !std::ranges::equal(first.parameters, other.parameters, fits)) {
+      unit.reporter.error(place, {"Call has wrong number of parameters",
+                                  fmt::format("{} takes others than the first target.", function.name)});
+    }
+  }
+}
+
 // Turns the name of an array of functions into a list of targets.
 std::optional<Value> targets_in(const Term& table, Function& caller, const Module& module) {
   std::vector<Value> targets;
@@ -87,8 +117,9 @@ std::optional<Value> targets_in(const Term& table, Function& caller, const Modul
 
 }  // namespace
 
-std::vector<Operand> match_call(std::span<const Argument> arguments, std::string_view place, Function& caller,
-                                std::span<const Interface> prototypes, Unit& unit) {
+std::vector<Operand> match_call(std::span<const Argument> arguments, std::string_view place,
+                                std::uint32_t caller, std::span<const Interface> prototypes, Unit& unit) {
+  Function& function = unit.module.functions[caller];
   const auto take = [&](Argument::Form form) -> const Argument* {
     if (arguments.empty() || arguments[0].form != form || arguments[0].joined) return nullptr;
     return std::exchange(arguments, arguments.subspan(1)).data();
@@ -119,12 +150,15 @@ std::vector<Operand> match_call(std::span<const Argument> arguments, std::string
     if (shape != nullptr && shape->terms[0].unknown) return {};
     if (shape != nullptr) through = shape->terms[0].value;
     if (through && through->kind == Value::Kind::variable)
-      through = targets_in(shape->terms[0], caller, unit.module);
+      through = targets_in(shape->terms[0], function, unit.module);
     if (through && through->kind == Value::Kind::prototype) interface = &prototypes[through->index];
     if (through && through->kind == Value::Kind::targets) {
-      const std::vector<Value>& targets = caller.targets[through->index];
+      const std::vector<Value>& targets = function.targets[through->index];
       if (!targets.empty() && targets[0].kind == Value::Kind::function)
         interface = &unit.program.interfaces[targets[0].index];
+    }
+    if (interface != nullptr && through->kind == Value::Kind::targets) {
+      check_targets(function.targets[through->index], *interface, shape->text, unit);
     }
     if (interface == nullptr) {
       return refuse(fmt::format("Call to '{}' requires call prototype", target.text),
@@ -139,6 +173,10 @@ std::vector<Operand> match_call(std::span<const Argument> arguments, std::string
                                 {.values = {target.value}},
                                 pass_all(parameters, interface->parameters, false, place, unit)};
   if (through) operands.push_back({.values = {*through}});
+  if (std::ranges::any_of(interface->results, is_narrow) ||
+      std::ranges::any_of(interface->parameters, is_narrow)) {
+    unit.program.narrow_calls.try_emplace(caller, callee->text);
+  }
   return operands;
 }
 

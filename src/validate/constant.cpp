@@ -146,9 +146,9 @@ Constant evaluate(const syntax::Expr& expr, Reporter& reporter) {
     case ExprKind::f64:
       return {isa::Type::f64, expr.bits};
     case ExprKind::conditional: {
-      // ptxas keeps the type of the operand that it chooses, where the manual converts.
+      // Against the manual, ptxas takes no floats here, and keeps the type of the operand that it chooses.
       const Constant condition = child(0), yes = child(1), no = child(2);
-      if (!condition.integer() || yes.integer() != no.integer()) return type_mismatch(expr, reporter);
+      if (!condition.integer() || !yes.integer() || !no.integer()) return type_mismatch(expr, reporter);
       return condition.bits != 0 ? yes : no;
     }
     default:

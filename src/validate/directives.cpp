@@ -39,13 +39,17 @@ constexpr auto pragmas = std::to_array<GatedWord>({
     {"frequency", "9.0"},
 });
 
-void read_pragma(const syntax::Directive& directive, Reporter& reporter) {
+void read_pragma(const syntax::Directive& directive, bool at_module_scope, Reporter& reporter) {
   reporter.require("2.0", ".pragma directive", directive.name);
   for (const syntax::Expr& text : directive.arguments) {
     const auto* known =
         std::ranges::find(pragmas, text.text.substr(0, text.text.find(' ')), &GatedWord::word);
-    if (known != pragmas.end())
-      reporter.require(known->gate, fmt::format("pragma {}", known->word), text.text);
+    if (known == pragmas.end()) continue;
+    reporter.require(known->gate, fmt::format("pragma {}", known->word), text.text);
+    if (at_module_scope && known->word != "nounroll") {
+      reporter.error(text.text,
+                     {fmt::format("Pragma '{}' is allowed only within function scope", text.text)});
+    }
   }
 }
 
@@ -85,16 +89,22 @@ void read_alias(const syntax::Directive& directive, std::string_view place, Unit
     }
     indices[at] = symbol->index;
   }
-  const auto [alias, named] = indices;
   Program& program = unit.program;
+  const std::uint32_t alias = indices[0];
+  const std::uint32_t named =
+      program.aliases.contains(indices[1]) ? program.aliases.at(indices[1]) : indices[1];
   if (unit.module.functions[alias].defined || alias == named || program.aliases.contains(alias) ||
-      program.aliases.contains(named)) {
+      program.function_linkage[named].word == "weak") {
     unit.reporter.error(
-        place, {"Illegal .alias", "The first name is only declared, and the second is no alias itself."});
+        place, {"Illegal .alias",
+                "The first name is only declared, and the second is another function, not a .weak one."});
   } else if (!same_interface(program.interfaces[alias], program.interfaces[named])) {
     unit.reporter.error(place, {fmt::format("Inconsistent prototypes of '{}', parameters differ",
                                             directive.arguments[0].text)});
   } else {
+    for (auto& earlier : program.aliases) {
+      if (earlier.second == alias) earlier.second = named;
+    }
     program.aliases[alias] = named;
     program.first_use.try_emplace(named, directive.arguments[1].text);
   }
@@ -105,7 +115,7 @@ void read_alias(const syntax::Directive& directive, std::string_view place, Unit
 void read_function_directives(const syntax::Function& written, Function& function, Reporter& reporter) {
   for (const syntax::Directive& directive : written.directives) {
     const std::string_view name = directive.name;
-    if (name == "pragma") read_pragma(directive, reporter);
+    if (name == "pragma") read_pragma(directive, false, reporter);
     const auto* known = std::ranges::find(function_directives, name, &GatedWord::word);
     if (known == function_directives.end()) continue;
     reporter.require(known->gate, fmt::format(".{}", name), name);
@@ -113,7 +123,7 @@ void read_function_directives(const syntax::Function& written, Function& functio
     std::array<std::uint32_t, 3> numbers{1, 1, 1};
     for (std::size_t at = 0; at < std::min(numbers.size(), directive.arguments.size()); ++at) {
       numbers[at] = static_cast<std::uint32_t>(directive.arguments[at].bits);
-      if (numbers[at] == 0 && !name.starts_with("abi")) {
+      if (numbers[at] == 0 && !name.starts_with("abi") && name != "maxclusterrank") {
         reporter.error(name, {fmt::format("Positive non-zero value expected for {}", name)});
       }
     }
@@ -144,7 +154,7 @@ void read_function_directives(const syntax::Function& written, Function& functio
 }
 
 void read_directive(const syntax::Directive& directive, std::string_view place, Unit& unit) {
-  if (directive.name == "pragma") return read_pragma(directive, unit.reporter);
+  if (directive.name == "pragma") return read_pragma(directive, unit.scopes.at_module_scope(), unit.reporter);
   if (directive.name == "file") return read_file(directive, place, unit);
   if (directive.name == "alias") return read_alias(directive, place, unit);
   if (directive.name == "section" || directive.name == "@@DWARF") {

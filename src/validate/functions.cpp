@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
+#include "isa/specials.hpp"
 #include "validate/body.hpp"
 #include "validate/directives.hpp"
-#include "validate/operands.hpp"
+
 #include "validate/resources.hpp"
 #include "validate/variables.hpp"
 
@@ -24,9 +26,22 @@ Layout read_formal(const syntax::Declaration& declaration, bool entry, bool last
     if (layout.bytes == 0)
       reporter.error(name, {"Parameter to entry function cannot be an incomplete array."});
     if (declaration.pointer) reporter.require("2.2", ".ptr attribute", name);
+    if (declaration.pointer_alignment != nullptr &&
+        !std::has_single_bit(declaration.pointer_alignment->bits)) {
+      reporter.error(declaration.pointer_alignment->text, {"Alignment must be a power of two"});
+    }
     return layout;
   }
   if (declaration.pointer) reporter.error(name, {"Illegal placement of kernel parameter attribute"});
+  if (isa::kind(layout.type) == isa::TypeKind::opaque)
+    reporter.error(name, {fmt::format("Variable '{}' cannot be allocated in .param state space", name)});
+  if (layout.alignment > 128) {
+    reporter.error(
+        name,
+        {fmt::format(
+            "Parameter '{}' has illegal alignment (must be aligned to 1, 2, 4, 8, 16, 32, 64, or 128 bytes)",
+            name)});
+  }
   if (is_param) {
     reporter.require("2.0 sm_20", ".param space for function parameters", name);
   } else if (!layout.is_register) {
@@ -59,6 +74,7 @@ std::uint32_t find_or_add(const syntax::Function& written, const Interface& inte
     if (known.defined && !yields) {
       refuse("Duplicate definition of function '{}'");
     } else if (known.entry != entry ||
+               (same_text && program.interfaces[earlier->index].noreturn != interface.noreturn) ||
                (same_text && !written.linkage.empty() && written.linkage != linkage)) {
       refuse("Inconsistent redefinition of variable '{}'");
     } else if (same_text && linkage == "extern" && written.defined) {
@@ -69,7 +85,7 @@ std::uint32_t find_or_add(const syntax::Function& written, const Interface& inte
       unit.scopes.declare(name, *earlier);
       return earlier->index;
     }
-  } else if (earlier) {
+  } else if (earlier || isa::find_special(name) != nullptr) {
     refuse("Duplicate definition of function '{}'");
   }
 
@@ -87,7 +103,8 @@ std::uint32_t find_or_add(const syntax::Function& written, const Interface& inte
 
 Interface read_interface(const syntax::Function& written, Unit& unit) {
   const bool entry = written.kind == syntax::Function::Kind::entry;
-  Interface interface;
+  Interface interface{.noreturn =
+                          std::ranges::count(written.directives, "noreturn", &syntax::Directive::name) > 0};
   for (const syntax::Declaration& result : written.results)
     interface.results.push_back(read_formal(result, entry, false, unit));
   for (const syntax::Declaration& parameter : written.parameters) {
@@ -103,7 +120,7 @@ Interface read_interface(const syntax::Function& written, Unit& unit) {
 bool same_interface(const Interface& one, const Interface& other) {
   const auto same = [](const Layout& a, const Layout& b) {
     return a.is_register == b.is_register && a.array == b.array && a.bytes == b.bytes &&
-           a.length == b.length && a.alignment == b.alignment && (a.array || holds(a.type, b.type));
+           a.length == b.length && a.alignment == b.alignment && a.type == b.type;
   };
   return std::ranges::equal(one.results, other.results, same) &&
          std::ranges::equal(one.parameters, other.parameters, same);
@@ -115,8 +132,11 @@ void read_function(const syntax::Function& written, const syntax::Statement& sta
   if (entry && written.has_parameter_list) unit.reporter.require("1.4", "parameter list of a kernel", name);
   if (written.linkage == "weak") unit.reporter.require("3.1", ".weak directive", name);
   if (written.linkage == "common")
-    unit.reporter.error(name, {".common variables must be declared in .global space"});
-  if (!written.attributes.empty()) unit.reporter.require("8.0 sm_90", ".unified attribute", name);
+    unit.reporter.syntax_error(written.linkage, "Only a variable can be .common.");
+  for (const syntax::Expr& attribute : written.attributes) {
+    if (read_attribute(attribute, unit) == "managed")
+      unit.reporter.syntax_error(attribute.text, "Only a variable can be .managed.");
+  }
   if (written.linkage == "extern" && written.defined) {
     unit.reporter.error(
         name,

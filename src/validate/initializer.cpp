@@ -97,6 +97,7 @@ class Initializer {
   // `0xff00(value)`: one byte of it.
   void masked(const syntax::Expr& expr) {
     if (expr.size != 2) reporter_.syntax_error(expr.text, "A mask applies to one value.");
+    if (!as_initial_value({}, layout_.type)) mismatch(expr);
     const std::uint64_t mask = expr.first->bits;
     const unsigned shift = static_cast<unsigned>(std::countr_zero(mask)) & 56;
     if (mask != std::uint64_t{0xff} << shift) {
@@ -113,7 +114,7 @@ class Initializer {
   }
 
   void relocate(const syntax::Expr& whole, unsigned bytes, unsigned shift) {
-    if (isa::kind(layout_.type) == isa::TypeKind::floating) mismatch(whole);
+    if (isa::kind(layout_.type) != isa::TypeKind::unsigned_integer) mismatch(whole);
     Relocation relocation{.offset = variable_.initial.size(),
                           .bytes = std::min(bytes, 8U),
                           .target = {.type = isa::Type::u64},
@@ -145,6 +146,10 @@ class Initializer {
     }
     relocation.target.index = symbol->index;
     if (symbol->kind == Symbol::Kind::function) {
+      if (relocation.target.bits != 0 || (relocation.generic && unit_.module.version >= Version{3, 1})) {
+        reporter_.fatal(name,
+                        {"Invalid initial value expression", "The address of a function stands alone."});
+      }
       relocation.target.kind = Value::Kind::function;
       relocation.generic = false;
       unit_.module.functions[symbol->index].address_taken = true;
@@ -171,12 +176,17 @@ void read_fields(const syntax::Expr& expr, Variable& variable, Reporter& reporte
       "width|height|depth|channel_data_type|channel_order|normalized_coords|filter_mode|addr_mode_0|"
       "addr_mode_1|addr_mode_2|array_size|num_mipmap_levels|num_samples|force_unnormalized_coords|"
       "memory_layout");
+  const isa::Slot names("nearest|linear|wrap|mirror|clamp_ogl|clamp_to_edge|clamp_to_border");
   if (expr.kind != syntax::Expr::Kind::braces) reporter.fatal(expr.text, {"Initial value type mismatch"});
   for (const syntax::Expr& field : expr.children()) {
     if (field.kind != syntax::Expr::Kind::field) reporter.fatal(expr.text, {"Initial value type mismatch"});
     if (!keys.takes(field.text))
-      reporter.error(field.text, {fmt::format("Invalid field name '{}'", field.text)});
+      reporter.error(field.text,
+                     {fmt::format("Unrecognized field name '{}' in opaque struct initializer", field.text)});
     const syntax::Expr& value = *field.first;
+    if (value.kind == syntax::Expr::Kind::name && !names.takes(value.text)) {
+      reporter.error(value.text, {fmt::format("Unrecognized initial value symbol '{}'", value.text)});
+    }
     variable.fields[std::string(field.text)] = value.kind == syntax::Expr::Kind::name
                                                    ? std::string(value.text)
                                                    : std::to_string(evaluate_integer(value, reporter));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "ptxemu/text.hpp"
 #include "validate/calls.hpp"
@@ -51,13 +52,13 @@ void InstructionChecker::add(const syntax::Statement& statement, std::int32_t so
                           .text = statement.text,
                           .line = statement.line,
                           .source = source};
-  const std::span<const Argument> arguments = reader_.read(written.operands);
+  const std::span<const Argument> arguments = read_arguments(written, *spelling.operation);
   reporter.log_at(arguments.empty() ? statement.text : arguments[0].text);
   for (const isa::SpellingFault& fault : spelling.resolution.faults)
     reporter.error(statement.text, {fault.message, fault.cause});
 
   if (spelling.resolution.faults.empty() && spelling.operation->opcode == "call") {
-    instruction.operands = match_call(arguments, statement.text, function(), prototypes_, unit_);
+    instruction.operands = match_call(arguments, statement.text, function_, prototypes_, unit_);
   } else if (const isa::Signature* signature = choose_signature(spelling, arguments, instruction)) {
     for (std::size_t at = 0; at < arguments.size(); ++at) {
       check_use(arguments[at], signature->operands[at], instruction);
@@ -72,6 +73,18 @@ void InstructionChecker::add(const syntax::Statement& statement, std::int32_t so
     }
   }
   function().body.push_back(std::move(instruction));
+}
+
+std::span<const Argument> InstructionChecker::read_arguments(const syntax::Instruction& written,
+                                                             const isa::Operation& operation) {
+  const std::span<const syntax::Expr> operands = written.operands;
+  // The first ISAs had no brackets around a texture and its coordinates.
+  if (unit_.module.version < Version{1, 2} && operation.opcode == "tex" && operands.size() == 3) {
+    const syntax::Expr bracketed{
+        .kind = syntax::Expr::Kind::brackets, .size = 2, .first = &operands[1], .text = operands[1].text};
+    return reader_.read(std::array{operands[0], bracketed});
+  }
+  return reader_.read(operands);
 }
 
 std::optional<Value> InstructionChecker::read_guard(const syntax::Instruction& written) {
@@ -149,6 +162,17 @@ void InstructionChecker::check_use(const Argument& argument, const isa::OperandR
     if (rule.written && operation.opcode == "cvta") unit_.use_address(isa::bits(rule.type), term.text);
     if (rule.kind >= Place::texture && rule.kind <= Place::surface) {
       unit_.reporter.require("3.1 sm_20", "indirect texture or surface access", term.text);
+    }
+    if (rule.kind == Place::address && rule.space == isa::Space::param && operation.opcode == "st" &&
+        function().entry) {
+      unit_.reporter.error(
+          term.text, {"Illegal operand type to instruction 'st'", "A kernel cannot write its parameters."});
+    }
+  } else if (term.is(Value::Kind::targets)) {
+    if (std::ranges::count(function().targets[term.value.index], Value::Kind::function, &Value::kind) > 0) {
+      unit_.reporter.error(
+          term.text,
+          {"Label with '.branchtargets' directive expected for argument 1 of instruction 'brx.idx'"});
     }
   } else if (term.is(Value::Kind::function)) {
     Function& named = unit_.module.functions[term.value.index];

@@ -23,6 +23,8 @@ class InstructionChecker {
 
  private:
   Function& function() { return unit_.module.functions[function_]; }
+  std::span<const Argument> read_arguments(const syntax::Instruction& written,
+                                           const isa::Operation& operation);
   std::optional<Value> read_guard(const syntax::Instruction& written);
   const isa::Signature* choose_signature(Spelling& spelling, std::span<const Argument> arguments,
                                          Instruction& instruction);

@@ -58,6 +58,9 @@ class OperandMatcher {
                                   : Operand::Use::written;
     if (argument_.joined != rule_.joined) return refuse(rule_.joined ? "follows a '|'" : "follows a comma");
     if (!selector()) return false;
+    if (argument_.unified && !takes_unified()) {
+      return fail(fmt::format("Illegal use of attribute '.unified' for instruction '{}'", name_));
+    }
     // clang-format off
     switch (rule_.kind) {
       case Place::value:         return values();
@@ -92,6 +95,11 @@ class OperandMatcher {
     return refuse(fmt::format("is a .{}, and {} is {}", isa::name(wanted), term.text, found));
   }
 
+  bool takes_unified() const {
+    return name_ == "ld" && argument_.terms[0].is(Kind::reg) &&
+           (rule_.space == isa::Space::global || rule_.space == isa::Space::generic);
+  }
+
   bool selector() {
     operand_.selector = argument_.selector;
     if (argument_.selector.empty()) {
@@ -103,6 +111,7 @@ class OperandMatcher {
   }
 
   bool label(Kind kind) {
+    if (argument_.terms.size() == 1 && argument_.terms[0].is(Kind::variable)) return refuse("is a label");
     if (argument_.form != Argument::Form::scalar || !argument_.terms[0].is(kind) ||
         argument_.terms[0].offset || argument_.terms[0].value.negated) {
       return fail(fmt::format("Label expected for argument {} of instruction '{}'", position_, name_));
@@ -121,11 +130,14 @@ class OperandMatcher {
       return refuse("is a value, not an address or a list");
     }
     if (vector && !rule_.vector_of_one) return refuse("is a scalar");
+    if (!vector && rule_.braced) return fail(fmt::format("Vector expected for argument {}", position_));
     const bool whole_sink = !vector && rule_.sink && terms[0].is(Kind::sink);
     const std::size_t length = std::max(rule_.length, 1U);
     if (terms.size() != length && !whole_sink) {
+      const bool packs = name_ == "mov" && vector && !terms[0].is(Kind::special);
       return fail(
-          fmt::format("Argument vector size mismatch for instruction '{}'", name_),
+          fmt::format("{} mismatch for instruction '{}'", packs ? "Arguments" : "Argument vector size",
+                      name_),
           fmt::format("Operand {} has {}, not {}.", position_ + 1, counted(length, "element"), terms.size()));
     }
     if (rule_.length > 0) operand_.form = Operand::Form::vector;
@@ -172,14 +184,16 @@ class OperandMatcher {
     if (rule_.literal_only && !term.is(Kind::immediate)) return refuse("must be a literal");
     switch (value.kind) {
       case Kind::sink:
-        return (rule_.written && in_vector) ||
+        // In what mov packs, it leaves a part undefined.
+        if (!rule_.written && in_vector && name_ == "mov") value.kind = Kind::immediate;
+        return value.kind == Kind::immediate || (rule_.written && in_vector) ||
                fail(fmt::format("Result discard mode is not allowed for instruction '{}'", name_));
       case Kind::reg:
         return holds(common.value_or(term.value.type), wanted, rule_.wide) || wrong_type(term, wanted);
       case Kind::immediate:
-        return literal(term, value);
+        return literal(term, common, value);
       case Kind::special:
-        return special(term, wanted);
+        return special(term, wanted, in_vector);
       case Kind::variable:
       case Kind::function:
         return symbol(term, wanted, in_vector);
@@ -188,9 +202,15 @@ class OperandMatcher {
     }
   }
 
-  bool literal(const Term& term, Value& value) {
+  // `common` is the type of the registers in its vector.
+  bool literal(const Term& term, std::optional<isa::Type> common, Value& value) {
     if (rule_.register_only) return refuse("must be a register");
-    const auto bits = as_operand({term.value.type, term.value.bits}, value.type);
+    auto bits = as_operand({term.value.type, term.value.bits}, value.type);
+    if (common && isa::kind(*common) == isa::TypeKind::floating && is_plain_integer(term.value.type))
+      bits.reset();
+    // Beside a register, ptxas cuts a double down to its low bits where it should refuse it.
+    if (common && value.type == isa::Type::b32 && term.value.type == isa::Type::f64)
+      bits = term.value.bits & UINT32_MAX;
     if (!bits) return wrong_type(term, value.type);
     value.bits = *bits;
     const auto number = static_cast<std::int64_t>(term.value.bits);
@@ -201,15 +221,18 @@ class OperandMatcher {
                             position_, name_, number, values));
   }
 
-  bool special(const Term& term, isa::Type wanted) {
+  bool special(const Term& term, isa::Type wanted, bool in_vector) {
     if (rule_.written && name_ == "mov")
       return fail("Read-only special register cannot be destination argument");
-    if (!rule_.special) {
+    // ptxas looks neither into braces nor at a sum.
+    const bool overlooked = (in_vector || term.offset) && !rule_.written;
+    if (!rule_.special && !overlooked) {
       return fail(fmt::format("Special register argument not allowed for instruction '{}'", name_),
                   "Only mov, and cvt between integers, read one.");
     }
     const bool narrowed = term.narrowest != 0 && isa::bits(wanted) >= term.narrowest;
-    return holds(term.value.type, wanted, rule_.wide || narrowed) || wrong_type(term, wanted);
+    return (holds(term.value.type, wanted, rule_.wide || narrowed) && wanted != isa::Type::f32) ||
+           wrong_type(term, wanted);
   }
 
   // The address of a variable or function. With an offset, any instruction takes one.
@@ -220,7 +243,13 @@ class OperandMatcher {
     }
     if (!is_integer_or_bits(wanted))
       return refuse(fmt::format("is a .{}, which holds no address", isa::name(wanted)));
-    if (term.is(Kind::function)) return name_ == "mov" || refuse("is no function");
+    if (argument_.form == Argument::Form::element && !rule_.symbol)
+      return refuse("is a value, not an element of an array");
+    if (term.is(Kind::function))
+      return (name_ == "mov" && !term.offset) || refuse("cannot be a function, or one with an offset");
+    if (isa::kind(term.value.type) == isa::TypeKind::opaque && isa::bits(wanted) != 64) {
+      return fail("Indirect access to texture requires .u64 type");
+    }
     const isa::Space space = unit_.module.variables[term.value.index].space;
     if (space == isa::Space::param && term.role == Symbol::Role::none) {
       return fail(fmt::format("Illegal to take address of parameter '{}'", term.text));
@@ -262,8 +291,9 @@ class OperandMatcher {
                   "An address is a register or a variable.");
     }
     const isa::Space space = unit_.module.variables[value.index].space;
+    const bool in_window = space != isa::Space::constant && space != isa::Space::param;
     const bool has_generic =
-        rule_.kind == Place::tensor_map || (space != isa::Space::constant && space != isa::Space::param);
+        rule_.shared_only ? space == isa::Space::shared : in_window || rule_.kind == Place::tensor_map;
     return space == rule_.space || (rule_.space == isa::Space::generic && has_generic) ||
            space_mismatch(term, space);
   }
@@ -276,7 +306,8 @@ class OperandMatcher {
     const auto coordinates = terms.last(argument_.coordinates);
     const std::size_t handles = terms.size() - coordinates.size();
     const bool sampled = rule_.kind == Place::texture && rule_.length > 0;
-    if (sampled && handles <= 2 && (handles == 2) != unit_.independent_samplers) {
+    const bool named_sampler = handles == 2 && !terms[1].is(Kind::reg);
+    if (sampled && (unit_.independent_samplers ? handles == 1 : named_sampler)) {
       return fail(fmt::format("Instruction or declaration violates .target texmode_{} setting",
                               unit_.independent_samplers ? "independent" : "unified"));
     }
@@ -285,12 +316,14 @@ class OperandMatcher {
     if (handles == 2 && !opaque(terms[1], Place::sampler)) return false;
 
     // Old compilers wrote four coordinates for any texture.
-    if (coordinates.size() != rule_.length && !(sampled && coordinates.size() == 4)) {
+    const bool padded = rule_.kind != Place::tensor_map && coordinates.size() > rule_.length &&
+                        rule_.length > 0 && (coordinates.size() == 2 || coordinates.size() == 4);
+    if (coordinates.size() != rule_.length && !padded) {
       return fail(fmt::format("Argument vector size mismatch for instruction '{}'", name_),
                   fmt::format("It takes {}.", counted(rule_.length, "coordinate")));
     }
     if (!rule_.layered || coordinates.empty()) return elements(coordinates, rule_.type, !coordinates.empty());
-    return scalar(coordinates[0], isa::Type::b32, {}, true) &&
+    return scalar(coordinates[0], isa::Type::u32, {}, true) &&
            elements(coordinates.subspan(1), rule_.type, true);
   }
 
@@ -335,6 +368,12 @@ std::optional<Mismatch> match(std::span<const Argument> arguments, std::span<con
     OperandMatcher matcher(arguments[position], rules[position], position, spelling, unit,
                            operands.emplace_back());
     if (!matcher.fits()) return std::move(matcher.mismatch);
+  }
+  const auto minus = [&](std::size_t position) { return arguments[position].terms[0].minus; };
+  if (rules.size() == 4 && minus(3) && minus(1) != minus(2)) {
+    return Mismatch{SIZE_MAX,
+                    arguments[3].text,
+                    {"Operand negation limited to either (source A xor source B) or source C"}};
   }
   return {};
 }

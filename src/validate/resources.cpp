@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "validate/validate.hpp"
 
@@ -46,7 +47,7 @@ void check_parameter_space(std::uint32_t kernel, std::string_view name, std::str
 
 void measure(Analysis& analysis) {
   const Module& module = analysis.module;
-  // A kernel's own shared variables count even if it does not use them.
+  // A function's own shared variables count even if it does not use them.
   std::vector<std::vector<std::uint32_t>> own(module.functions.size());
   for (std::uint32_t index = 0; index < module.variables.size(); ++index) {
     const Variable& variable = module.variables[index];
@@ -56,8 +57,10 @@ void measure(Analysis& analysis) {
   for (std::uint32_t kernel = 0; kernel < module.functions.size(); ++kernel) {
     if (!module.functions[kernel].entry || !module.functions[kernel].defined) continue;
     Footprint footprint{.kernel = kernel, .parameters = parameter_bytes(module, kernel)};
-    std::vector<std::uint32_t> variables;
-    std::ranges::set_union(reach(module, kernel).variables, own[kernel], std::back_inserter(variables));
+    const Reach reached = reach(module, kernel);
+    std::set<std::uint32_t> variables(reached.variables.begin(), reached.variables.end());
+    for (const std::uint32_t function : reached.functions)
+      variables.insert(own[function].begin(), own[function].end());
     for (const std::uint32_t index : variables) {
       const Variable& variable = module.variables[index];
       if (variable.space == isa::Space::shared) append_aligned(footprint.shared, variable);

@@ -59,15 +59,16 @@ bool Scopes::declare(std::string_view name, Symbol symbol) {
 }
 
 void Scopes::announce(std::string_view name, Symbol label) {
-  if (innermost(names_, name) != nullptr) return;
+  const auto known = find(name);
+  if (known && (known->kind != Symbol::Kind::label || innermost(names_, name) != nullptr)) return;
   bind(names_, name, label, 0);
   bindings_.back().announced = true;
 }
 
 bool Scopes::confirm(std::string_view name, Symbol label) {
-  const Symbol bound = *find_innermost(name);
-  if (bound.kind != label.kind || bound.index != label.index) return false;
-  bindings_[names_.at(name)].announced = false;
+  const Binding* bound = innermost(names_, name);
+  if (bound != nullptr && !bound->announced) return false;
+  bind(names_, name, label, 0);
   return true;
 }
 

@@ -28,13 +28,14 @@ class Scopes {
  public:
   void enter() { marks_.push_back(bindings_.size()); }
   void leave();
+  bool at_module_scope() const { return marks_.size() == 1; }
 
   // These return whether the name is new in the innermost scope. If it is not, nothing changes.
   bool declare(std::string_view name, Symbol symbol);
   // `%r<count>`. Each name has the index after that of the one before.
   bool declare_range(std::string_view prefix, std::uint32_t count, Symbol first);
 
-  // Binds a label before its place is reached. Until confirm() it yields to a declaration of the same name.
+  // Binds a label before its place is reached. Until confirm() it hides only other labels.
   void announce(std::string_view name, Symbol label);
   // Returns false if the name has come to stand for something else.
   bool confirm(std::string_view name, Symbol label);

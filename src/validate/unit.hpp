@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -37,6 +38,7 @@ struct Layout {
 struct Interface {
   std::vector<Layout> results;
   std::vector<Layout> parameters;
+  bool noreturn = false;
 };
 
 // A function or variable at module scope.
@@ -49,6 +51,7 @@ struct Linkage {
 struct Program {
   Analysis analysis;
   Linking linking = Linking::whole;
+  bool linked = false;                                    // Whether it comes from several texts.
   std::vector<Interface> interfaces;                      // Beside Module::functions.
   std::unordered_map<std::string_view, Symbol> exported;  // What is not private to an earlier text.
   std::unordered_map<std::uint32_t, Linkage> function_linkage;
@@ -56,6 +59,8 @@ struct Program {
   std::unordered_map<std::uint32_t, std::uint32_t> aliases;
   std::unordered_map<std::uint32_t, std::string_view> first_use;  // Of each function that has one.
   std::unordered_map<std::string, std::uint32_t> specials;
+  // For a function, its first call that passes a predicate or a small integer.
+  std::unordered_map<std::uint32_t, std::string_view> narrow_calls;
   std::uint32_t module_registers = 0;
   std::uint64_t initial_bytes = 0;
   bool uses_64_bit_address = false;
@@ -80,8 +85,10 @@ struct Unit {
   Unit(Program& whole, std::string_view own_text, const syntax::Lines& lines)
       : program(whole), module(whole.analysis.module), text(own_text), reporter(whole.analysis, lines) {}
 
-  // Whether the place is in this text, and not in an earlier one.
-  bool holds(std::string_view place) const { return place.data() >= text.data(); }
+  // The place if it is in this text, and none if it is in an earlier one.
+  std::string_view own(std::string_view place) const {
+    return std::greater_equal()(place.data(), text.data()) ? place : std::string_view();
+  }
 
   // Notes a global or generic address of that width.
   void use_address(unsigned bits, std::string_view place) {

@@ -39,6 +39,11 @@ isa::Space declared_space(std::string_view word) {
                         fmt::format("ptxemu takes up to {} for one.", counted(max_variable_bytes, "byte"))});
 }
 
+[[noreturn]] void too_many_variables(std::string_view name, Reporter& reporter) {
+  reporter.fatal(name, {"Too many variables declared",
+                        fmt::format("ptxemu takes up to {} in a module.", with_commas(max_variables))});
+}
+
 void check_type_in_space(const Layout& layout, Unit& unit) {
   const auto refuse = [&](std::string message) { unit.reporter.error(layout.name, {std::move(message)}); };
   if (layout.type == isa::Type::pred && !layout.is_register) {
@@ -50,10 +55,12 @@ void check_type_in_space(const Layout& layout, Unit& unit) {
   if (layout.is_register && layout.array) {
     refuse(fmt::format("Variable '{}' cannot be allocated into a register", layout.name));
   }
-  if (layout.space == isa::Space::param && layout.length > 0) {
+  if (layout.space == isa::Space::param &&
+      (layout.length > 0 || (layout.type == isa::Type::f16x2 && !layout.array))) {
     refuse(fmt::format("Variable '{}' cannot be allocated in .param state space", layout.name));
   }
   if (isa::kind(layout.type) != isa::TypeKind::opaque) return;
+  if (layout.length > 0) refuse("Vector type only allowed over basic types");
   if (layout.space != isa::Space::global && layout.space != isa::Space::param &&
       layout.space != isa::Space::tex) {
     refuse("Texture and surface variables must be declared in .global space");
@@ -68,6 +75,12 @@ void check_placement(const syntax::Declaration& declaration, const Layout& layou
                      Unit& unit) {
   Reporter& reporter = unit.reporter;
   if (declaration.bank != nullptr) reporter.deprecate({2, 2}, "explicit constant banks", layout.name);
+  if (declaration.bank != nullptr && declaration.bank->bits != 0) {
+    reporter.require("1.5", "banked constants", layout.name);
+    if (declaration.linkage != "extern" || layout.bytes != 0) {
+      reporter.error(layout.name, {"Constant banks 1..11 are reserved for external incomplete arrays"});
+    }
+  }
   if (layout.space == isa::Space::tex) reporter.deprecate({1, 5}, ".tex state space", layout.name);
   if (declaration.pointer) reporter.error(layout.name, {"Illegal placement of kernel parameter attribute"});
   if (declaration.linkage == "weak") reporter.require("3.1", ".weak directive", layout.name);
@@ -77,26 +90,30 @@ void check_placement(const syntax::Declaration& declaration, const Layout& layou
       reporter.error(layout.name, {".common variables must be declared in .global space"});
     }
   }
+  if (!at_module_scope && isa::kind(layout.type) == isa::TypeKind::opaque &&
+      layout.space != isa::Space::tex) {
+    reporter.error(layout.name, {"Texture/surface variable must be at module or entry parameter scope"});
+  }
   if (!at_module_scope) return;
   if (layout.space == isa::Space::param) {
     reporter.error(layout.name, {"Parameter variables may not be declared at module scope"});
   }
   if ((layout.is_register || layout.space == isa::Space::local) && unit.module.version >= Version{3, 0}) {
     reporter.error(layout.name,
-                   {"Module-scoped variables in .reg or .local state space are not supported with the ABI",
+                   {fmt::format("Module-scoped variables in .{} state space are not allowed with ABI",
+                                declaration.space),
                     "They ended with .version 3.0.", "Declare it inside the function that uses it."});
   }
 }
 
 // Returns whether it is managed.
-bool read_attributes(const syntax::Declaration& declaration, const Layout& layout, Reporter& reporter) {
+bool read_attributes(const syntax::Declaration& declaration, const Layout& layout, Unit& unit) {
   bool managed = false;
   for (const syntax::Expr& attribute : declaration.attributes) {
-    const std::string_view word = attribute.size > 0 ? attribute.children()[0].text : attribute.text;
+    const std::string_view word = read_attribute(attribute, unit);
     managed |= word == "managed";
-    reporter.require(word == "managed" ? "4.0 sm_30" : "8.0 sm_90", fmt::format(".{} attribute", word), word);
     if (layout.space != isa::Space::global) {
-      reporter.error(word, {fmt::format("Illegal attribute '.{}' for symbol '{}'", word, layout.name)});
+      unit.reporter.error(word, {fmt::format("Illegal attribute '.{}' for symbol '{}'", word, layout.name)});
     }
   }
   return managed;
@@ -150,7 +167,7 @@ void redeclare(Symbol earlier, bool same_text, Variable variable, Linkage linkag
   if (known.space != variable.space || !same_size || (same_text && known.type != variable.type)) {
     return refuse("Inconsistent redefinition of variable '{}'");
   }
-  if (known_linkage.word.empty() || linkage.word.empty()) {
+  if (linkage.word.empty()) {
     return refuse("'.extern' variable '{}' cannot be resolved by a '.static'");
   }
   if (!variable.external && (known.external || !yields(linkage.word))) {
@@ -163,13 +180,14 @@ void declare_variable(const syntax::Declaration& declaration, const syntax::Decl
                       Layout layout, const Owner* owner, Unit& unit) {
   const std::string_view name = layout.name;
   const auto function = owner != nullptr ? std::optional(owner->function) : std::nullopt;
-  const bool managed = read_attributes(declaration, layout, unit.reporter);
+  const bool managed = read_attributes(declaration, layout, unit);
   const bool external = declaration.linkage == "extern";
   Symbol symbol{.kind = Symbol::Kind::variable,
                 .type = layout.type,
                 .length = layout.length,
                 .index = static_cast<std::uint32_t>(unit.module.variables.size())};
   if (declarator.count != nullptr) {
+    if (declarator.count->bits > max_variables) too_many_variables(name, unit.reporter);
     for (std::uint64_t number = 0; number < declarator.count->bits; ++number) {
       Variable& variable = unit.module.variables[add_variable(layout, function, unit)];
       variable.name += std::to_string(number);
@@ -222,7 +240,12 @@ Layout read_layout(const syntax::Declaration& declaration, const syntax::Declara
       .type = declared_type(declaration, unit.reporter),
       .length = static_cast<std::uint8_t>(declaration.vector.empty() ? 0 : declaration.vector[1] - '0'),
       .array = declarator.unsized || !declarator.dimensions.empty()};
-  if (layout.space == isa::Space::tex) layout.type = isa::Type::texref;
+  if (layout.space == isa::Space::tex) {
+    if (layout.array || (layout.type != isa::Type::u32 && layout.type != isa::Type::u64)) {
+      unit.reporter.error(layout.name, {fmt::format("Variable '{}' must be type .u32 or .u64", layout.name)});
+    }
+    layout.type = isa::Type::texref;
+  }
   layout.bytes = layout.element_bytes();
   for (const syntax::Expr& dimension : declarator.dimensions) {
     if (layout.bytes != 0 && dimension.bits > max_variable_bytes / layout.bytes)
@@ -243,13 +266,20 @@ Layout read_layout(const syntax::Declaration& declaration, const syntax::Declara
   return layout;
 }
 
+std::string_view read_attribute(const syntax::Expr& attribute, Unit& unit) {
+  const std::string_view word = attribute.size > 0 ? attribute.first->text : attribute.text;
+  unit.reporter.require(word == "managed" ? "4.0 sm_30" : "8.0 sm_90", fmt::format(".{} attribute", word),
+                        word);
+  if (word == "unified" && unit.program.linking == Linking::whole && !unit.program.linked) {
+    unit.reporter.error(word, {"Feature 'unified Functions' requires command line option '--compile-only'.",
+                               "Only code that is linked can have it."});
+  }
+  return word;
+}
+
 std::uint32_t add_variable(const Layout& layout, std::optional<std::uint32_t> function, Unit& unit) {
   std::vector<Variable>& variables = unit.module.variables;
-  if (variables.size() >= max_variables) {
-    unit.reporter.fatal(layout.name,
-                        {"Too many variables declared",
-                         fmt::format("ptxemu takes up to {} in a module.", with_commas(max_variables))});
-  }
+  if (variables.size() >= max_variables) too_many_variables(layout.name, unit.reporter);
   variables.push_back({.name = std::string(layout.name),
                        .space = layout.space,
                        .type = layout.type,

@@ -12,6 +12,9 @@ namespace ptxemu::validate {
 // Checks what holds for any declaration, a parameter's included.
 Layout read_layout(const syntax::Declaration& declaration, const syntax::Declarator& declarator, Unit& unit);
 
+// Returns "managed" or "unified".
+std::string_view read_attribute(const syntax::Expr& attribute, Unit& unit);
+
 // Returns its index in Module::variables.
 std::uint32_t add_variable(const Layout& layout, std::optional<std::uint32_t> function, Unit& unit);
 

@@ -7,7 +7,7 @@ namespace {
 // clang-format off
 constexpr Form control_forms[] = {
     {"bra", "[uni]", "label"},
-    {"brx.idx", "[uni]", "%u32, labels", "6.0 sm_30"},
+    {"brx.idx", "[uni]", "u32, labels", "6.0 sm_30"},
     // The operands of a call follow from its callee.
     {"call", "[uni]", ""},
     {"ret", "[uni]", ""},
@@ -33,14 +33,14 @@ constexpr Form control_forms[] = {
     {"barrier.cluster.arrive", "[release|relaxed] [aligned]", "", "7.8 sm_90"},
     {"barrier.cluster.wait", "[acquire] [aligned]", "", "7.8 sm_90"},
 
-    {"shfl", "[sync] up|down|bfly|idx b32", "=T, |=pred?, T, T, T, u32 if:sync", "3.0 sm_30"},
+    {"shfl", "[sync] up|down|bfly|idx b32", "=T, |=pred? sink, T, T, T, u32 if:sync", "3.0 sm_30"},
     {"vote", "[sync] all|any|uni pred", "=T, pred, u32 if:sync", "1.2 sm_12"},
     {"vote", "[sync] ballot b32", "=T, pred, u32 if:sync", "2.0 sm_20"},
     {"match", "any sync b32|b64", "=u32, T, u32", "6.0 sm_70"},
     {"match", "all sync b32|b64", "=u32 sink, |=pred? sink, T, u32", "6.0 sm_70"},
     {"activemask", "b32", "=T", "6.2 sm_30"},
     {"redux", "sync add|min|max $word", "=T, T, u32", "7.0 sm_80"},
-    {"redux", "sync $logic b32", "=T, T, u32", "7.0 sm_80"},
+    {"redux", "sync $logic b32", "=u32, u32, u32", "7.0 sm_80"},
     {"redux", "sync min|max [abs] [NaN] f32", "=T, T, u32", "8.6 sm_100f"},
     {"elect", "sync", "=u32 sink, |=pred, u32", "8.0 sm_90"},
 };

@@ -16,14 +16,15 @@ constexpr Form floating_forms[] = {
     {"fma", "$rnd f64", "=T, T, T, T", "1.4"},
     {"fma", "$rnd [ftz] f32x2", "=T, T, T, T", "8.6 sm_100"},
     {"fma", "rn [ftz] [sat|relu] $half", "=T, T, T, T", "4.2 sm_53"},
-    {"fma", "rn [relu] $bhalf", "=T, T, T, T", "7.0 sm_80"},
+    {"fma", "$rnd [relu] $bhalf", "=T, T, T, T", "7.0 sm_80"},
     {"fma", "rn oob [sat|relu] $half", "=T, T, T, T", "8.1 sm_90"},
-    {"fma", "rn oob [relu] $bhalf", "=T, T, T, T", "8.1 sm_90"},
+    {"fma", "$rnd oob [relu] $bhalf", "=T, T, T, T", "8.1 sm_90"},
     {"fma", "$rnd [sat] f32 f16|bf16", "=T, T1, T1, T", "8.6 sm_100"},
     {"mad", "[$rnd] [ftz] [sat] f32", "=T, T, T, T"},
     {"mad", "[$rnd] f64", "=T, T, T, T"},
 
-    {"div", "[approx|full|$rnd] [ftz] f32", "=T, T, T"},
+    {"div", "[approx|$rnd] [ftz] f32", "=T, T, T"},
+    {"div.full", "[ftz] f32", "=T, T, T", "1.4"},
     {"div", "[$rnd] f64", "=T, T, T"},
     {"rcp|sqrt", "[approx|$rnd] [ftz] f32", "=T, T"},
     {"sqrt", "[$rnd] f64", "=T, T"},
@@ -72,7 +73,7 @@ constexpr Form floating_forms[] = {
 
 constexpr Rule floating_rules[] = {
     {"add|sub|mul|mad|div|rcp|sqrt|rsqrt|sin|cos|lg2|ex2|abs|neg|min|max|set|setp|slct|cvt", "ftz", "1.4"},
-    {"div|rcp|sqrt|rsqrt|sin|cos|lg2|ex2", "approx|full", "1.4"},
+    {"div|rcp|sqrt|rsqrt|sin|cos|lg2|ex2", "approx", "1.4"},
     {"add|sub|mul", "rm|rp f32", "sm_20"},
     {"add|sub|mul|mad|fma", "rm|rp f64", "sm_13"},
     {"mad", "$rnd f32", "sm_20"},
@@ -85,7 +86,7 @@ constexpr Rule floating_rules[] = {
 
     {"mad", "f32 !$rnd", "until 3.2 sm_20", "Rounding modifier required for instruction '{}'"},
     {"mad|div|sqrt", "f64 !$rnd", "until 1.4", "Rounding modifier required for instruction '{}'"},
-    {"div|rcp|sqrt", "f32 !approx|full|$rnd", "until 1.4",
+    {"div|rcp|sqrt", "f32 !approx|$rnd", "until 1.4",
      "Rounding modifier or '.approx' modifier required for instruction '{}'"},
     {"rsqrt|sin|cos|lg2|ex2", "f32|f64 !approx", "until 1.4", ".approx modifier required for instruction '{}'"},
 };

@@ -65,13 +65,17 @@ constexpr NamedSet named_sets[] = {
                    "collector::b2::fill|collector::b2::use|collector::b2::lastuse|collector::b2::discard|"
                    "collector::b3::fill|collector::b3::use|collector::b3::lastuse|collector::b3::discard"},
 
+    // ptxas takes these twice, and refuses any other modifier that is repeated.
+    {"$repeatable", "sat|satfinite|cc|approx|relu|NaN|shiftamt|uni|sync|noinc"},
+
     // Sets of names.
     {"$tex",           "tex|tex.base|tex.level|tex.grad"},
     {"$multimem",      "multimem.ld_reduce|multimem.st|multimem.red"},
     {"$reductions",    "cp.reduce.async.bulk|red.async|multimem.ld_reduce|multimem.red|multimem.cp.reduce.async.bulk"},
     {"$tensor_copies", "cp.async.bulk.tensor|cp.reduce.async.bulk.tensor|cp.async.bulk.prefetch.tensor"},
     {"$mbarriers",     "mbarrier.init|mbarrier.inval|mbarrier.arrive|mbarrier.arrive_drop|mbarrier.test_wait|"
-                       "mbarrier.test_wait.parity|mbarrier.try_wait|mbarrier.try_wait.parity"},
+                       "mbarrier.test_wait.parity|mbarrier.try_wait|mbarrier.try_wait.parity|"
+                       "mbarrier.arrive.expect_tx|mbarrier.arrive_drop.expect_tx"},
     {"$wmma_moves",    "wmma.load.a|wmma.load.b|wmma.load.c|wmma.store.d"},
 };
 // clang-format on

@@ -18,8 +18,8 @@ constexpr Form video_forms[] = {
     {"vset", "$word $word $order", "=u32 part only, T part, T1 part, u32", "2.0 sm_20"},
     {"vset", "$word $word $order add|min|max", "=u32, T part, T1 part, u32", "2.0 sm_20"},
     {"vadd2|vsub2|vavrg2|vabsdiff2|vmin2|vmax2|vadd4|vsub4|vavrg4|vabsdiff4|vmin4|vmax4",
-     "$word $word $word [sat|add]", "=T mask, T1 swizzle, T2 swizzle, T", "3.0 sm_30"},
-    {"vset2|vset4", "$word $word $order [add]", "=u32 mask, T swizzle, T1 swizzle, u32", "3.0 sm_30"},
+     "$word $word $word [sat|add]", "=T mask, %T1 swizzle, %T2 swizzle, %T", "3.0 sm_30"},
+    {"vset2|vset4", "$word $word $order [add]", "=u32 mask, %T swizzle, %T1 swizzle, %u32", "3.0 sm_30"},
 };
 // clang-format on
 
