@@ -16,4 +16,5 @@
 #include "ptxemu/launch.hpp"
 #include "ptxemu/module.hpp"
 #include "ptxemu/status.hpp"
+#include "ptxemu/tensor_map.hpp"
 #include "ptxemu/texture.hpp"

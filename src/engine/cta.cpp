@@ -74,6 +74,7 @@ void Cta::begin(std::uint64_t cluster_number, Dim3 at) {
                                 .seed = launch->schedule};
   schedule.begin(code.ops, code.entry(), geometry->all, policy, index);
   waits.clear();
+  if (code.is_asynchronous) async = {};
   executed = idle_time = 0;
   budget = trips_per_checkpoint;
   checkpoints = 0;

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/async/state.hpp"
+#include "engine/lanes/matrix_loops.hpp"
 #include "engine/launch.hpp"
 #include "engine/observer.hpp"
 #include "engine/registers.hpp"
@@ -100,6 +102,8 @@ struct Cta {
   std::span<const std::unique_ptr<Cta>> cluster;  // By rank. They all run on one host thread.
 
   Waits waits;
+  AsyncState async;
+  std::vector<Plane> planes;  // Room for the operands of a matrix product.
   memory::Pages shared;
   std::size_t shared_bytes = 0;
   memory::Pages local;

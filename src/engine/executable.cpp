@@ -6,7 +6,9 @@
 #include <set>
 #include <utility>
 
+#include "engine/async/async.hpp"
 #include "engine/binding.hpp"
+#include "engine/matrix/matrix.hpp"
 #include "engine/texture/binders.hpp"
 
 namespace ptxemu::engine {
@@ -19,6 +21,13 @@ Handler* bind_step(Op& op, Binding& binding) {
       for (Binder* family : {bind_barrier, bind_warp, bind_misc, bind_texture_fetch, bind_texture_query,
                              bind_surface, bind_arithmetic}) {
         if (Handler* handler = family(op, binding)) return handler;
+      }
+      for (Binder* family :
+           {bind_matrix_move, bind_wmma_move, bind_mma, bind_scalar_mma, bind_wgmma, bind_mbarrier,
+            bind_cluster, bind_groups, bind_copy, bind_bulk, bind_tensor_copy, bind_tensor_map}) {
+        Handler* const handler = family(op, binding);
+        binding.code.is_asynchronous |= handler != nullptr;
+        if (handler != nullptr) return handler;
       }
       return nullptr;
     case Kind::move:

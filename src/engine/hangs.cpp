@@ -7,17 +7,12 @@
 #include <string_view>
 #include <utility>
 
+#include "engine/async/async.hpp"
 #include "engine/fault.hpp"
 #include "ptxemu/text.hpp"
 
 namespace ptxemu::engine {
 namespace {
-
-std::string who(const Cta& cta, const Mask& threads) {
-  const std::string first = to_text(position_of(threads.first_thread(), cta.geometry->block));
-  return threads.threads == 1 ? "thread " + first
-                              : fmt::format("{}, from {}", counted(threads.threads, "thread"), first);
-}
 
 std::string awaited(const Cta& cta, const Op* op) {
   const Wait& wait = *std::ranges::find(cta.waits.list, op, &Wait::op);
@@ -36,6 +31,12 @@ std::string awaited(const Cta& cta, const Op* op) {
 
 }  // namespace
 
+std::string describe_threads(const Cta& cta, const Mask& threads) {
+  const std::string first = to_text(position_of(threads.first_thread(), cta.geometry->block));
+  return threads.threads == 1 ? "thread " + first
+                              : fmt::format("{}, from {}", counted(threads.threads, "thread"), first);
+}
+
 Finding describe_hang(const Cta& cta, Finding::Kind kind, std::string message, const Op* running) {
   std::vector<Group> groups(cta.schedule.parked().begin(), cta.schedule.parked().end());
   // Threads that can run come first, the lowest op leading: they are what the others wait for.
@@ -46,12 +47,12 @@ Finding describe_hang(const Cta& cta, Finding::Kind kind, std::string message, c
   Finding finding =
       make_finding(cta, *groups[0].at, groups[0].threads.first_thread(), kind, std::move(message));
   for (const Group& group : groups) {
-    const std::string doing = is_blocked(group)                 ? awaited(cta, group.at)
-                              : kind == Finding::Kind::deadlock ? "polling"
-                                                                : "running";
-    finding.related.push_back({fmt::format("{}: {}", who(cta, group.threads), doing),
+    std::string doing = is_blocked(group) ? awaited(cta, group.at) : describe_cluster_wait(cta, group);
+    if (doing.empty()) doing = kind == Finding::Kind::deadlock ? "polling" : "running";
+    finding.related.push_back({fmt::format("{}: {}", describe_threads(cta, group.threads), doing),
                                place_of(cta.launch->code.program, *group.at->step)});
   }
+  describe_mbarrier_waits(cta, finding.related);
   if (const std::uint32_t exited = cta.geometry->all.threads - cta.schedule.live().threads; exited != 0) {
     finding.notes.push_back(fmt::format("{} of the block's {} exited", with_commas(exited),
                                         counted(cta.geometry->all.threads, "thread")));

@@ -12,6 +12,9 @@ namespace ptxemu::engine {
 // Every live thread of the CTA waits for another of them.
 [[noreturn]] void fail_blocked(const Cta& cta);
 
+// "32 threads, from (0,0,0)"
+std::string describe_threads(const Cta& cta, const Mask& threads);
+
 // A finding that lists where the CTA's threads are. `running` is the op of the active ones, if there are any.
 Finding describe_hang(const Cta& cta, Finding::Kind kind, std::string message, const Op* running = nullptr);
 

@@ -1,0 +1,35 @@
+// The families of asynchronous and cluster instructions.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/binding.hpp"
+#include "engine/cta.hpp"
+#include "ptxemu/finding.hpp"
+
+namespace ptxemu::engine {
+
+Binder bind_mbarrier, bind_cluster, bind_groups, bind_copy, bind_bulk, bind_tensor_copy, bind_tensor_map;
+
+inline constexpr std::uint32_t warps_per_warpgroup = 4;
+
+// The same byte of shared memory in the CTA of that rank, as an address of shared space.
+std::uint64_t address_in_rank(std::uint64_t shared_address, std::uint64_t rank);
+
+// The group that a thread's next operation joins, or a warp's next wgmma. Only for a CTA with an observer.
+Phase open_group(Cta& cta, std::uint32_t thread, std::uint64_t AsyncState::Groups::* list);
+Phase open_product_group(Cta& cta, std::uint32_t warp);
+
+// For a hang: what the threads wait for, at an mbarrier or at the cluster's barrier.
+void describe_mbarrier_waits(const Cta& cta, std::vector<Finding::Related>& table);
+std::string describe_cluster_wait(const Cta& cta, const Group& group);
+
+// Lets those of the active threads go on that are not `held`. The others try the op again later.
+const Op* hold_back(Cta& cta, const Op* op, const Mask& held);
+
+// Tells the observer that a warp's lanes are in step, as they are around an access that they make together.
+void order_warp(Cta& cta, std::uint32_t warp);
+
+}  // namespace ptxemu::engine
