@@ -47,12 +47,15 @@ Finding describe_hang(const Cta& cta, Finding::Kind kind, std::string message, c
   Finding finding =
       make_finding(cta, *groups[0].at, groups[0].threads.first_thread(), kind, std::move(message));
   for (const Group& group : groups) {
+    if (!is_blocked(group) &&
+        describe_mbarrier_waits(cta, group.threads, finding.related) == group.threads.threads) {
+      continue;
+    }
     std::string doing = is_blocked(group) ? awaited(cta, group.at) : describe_cluster_wait(cta, group);
     if (doing.empty()) doing = kind == Finding::Kind::deadlock ? "polling" : "running";
     finding.related.push_back({fmt::format("{}: {}", describe_threads(cta, group.threads), doing),
                                place_of(cta.launch->code.program, *group.at->step)});
   }
-  describe_mbarrier_waits(cta, finding.related);
   if (const std::uint32_t exited = cta.geometry->all.threads - cta.schedule.live().threads; exited != 0) {
     finding.notes.push_back(fmt::format("{} of the block's {} exited", with_commas(exited),
                                         counted(cta.geometry->all.threads, "thread")));

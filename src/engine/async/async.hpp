@@ -22,8 +22,10 @@ std::uint64_t address_in_rank(std::uint64_t shared_address, std::uint64_t rank);
 Phase open_group(Cta& cta, std::uint32_t thread, std::uint64_t AsyncState::Groups::* list);
 Phase open_product_group(Cta& cta, std::uint32_t warp);
 
-// For a hang: what the threads wait for, at an mbarrier or at the cluster's barrier.
-void describe_mbarrier_waits(const Cta& cta, std::vector<Finding::Related>& table);
+// For a hang. Adds a row for those of the threads that poll each mbarrier, and gives their number.
+std::uint32_t describe_mbarrier_waits(const Cta& cta, const Mask& threads,
+                                      std::vector<Finding::Related>& table);
+// Empty unless the group waits for its cluster or its warpgroup.
 std::string describe_cluster_wait(const Cta& cta, const Group& group);
 
 // Lets those of the active threads go on that are not `held`. The others try the op again later.

@@ -220,17 +220,21 @@ void MbarrierAt::apply(const Mbarrier::Change& change, bool releases) const {
   store(barrier.bits());
 }
 
-void describe_mbarrier_waits(const Cta& cta, std::vector<Finding::Related>& table) {
+std::uint32_t describe_mbarrier_waits(const Cta& cta, const Mask& threads,
+                                      std::vector<Finding::Related>& table) {
+  std::uint32_t described = 0;
   for (const AsyncState::Poll& poll : cta.async.polls) {
     Mask waiting;
     for_each_bit(poll.threads.warps, [&](std::uint32_t warp) {
-      waiting.add(warp, poll.threads.lanes[warp] & cta.schedule.live().lanes[warp]);
+      waiting.add(warp, poll.threads.lanes[warp] & threads.lanes[warp]);
     });
     if (waiting.empty()) continue;
+    described += waiting.threads;
     table.push_back({fmt::format("{}: waiting for {}, {}", describe_threads(cta, waiting),
                                  name_of_mbarrier(cta, poll.barrier), state_of_mbarrier(cta, poll.barrier)),
                      place_of(cta.launch->code.program, *poll.op->step)});
   }
+  return described;
 }
 
 Handler* bind_mbarrier(Op& op, Binding& binding) {

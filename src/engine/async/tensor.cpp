@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <span>
 
 #include "engine/async/mbarrier.hpp"
 #include "engine/async/transfer.hpp"
 #include "engine/fault.hpp"
 #include "engine/team.hpp"
 #include "semantics/async/tensor_map.hpp"
+#include "semantics/float_format.hpp"
 #include "semantics/matrix/descriptor.hpp"
 
 namespace ptxemu::engine {
@@ -28,6 +30,10 @@ TensorMap map_in(const Bytes& bytes) {
   TensorMap map;
   std::memcpy(static_cast<void*>(&map), bytes.host, sizeof map);
   return map;
+}
+
+std::span<std::uint32_t> words_of(const Bytes& bytes) {
+  return {reinterpret_cast<std::uint32_t*>(bytes.host), bytes.request.bytes / sizeof(std::uint32_t)};
 }
 
 // The types that the manual lists for each reduction of a tensor.
@@ -83,8 +89,7 @@ class BoxCopy {
     transfer_.join_bulk_group();
     walk(
         locate_box(source(1 + map_.rank()), Intent::read), transfer_.reduction.intent(),
-        [&](const Bytes& in_box, const Bytes& in_tensor) { transfer_.move(in_tensor, in_box); },
-        [](const Bytes&) {});
+        [&](const Bytes& in_box, const Bytes& in_tensor) { move(in_tensor, in_box); }, [](const Bytes&) {});
   }
 
  private:
@@ -103,11 +108,25 @@ class BoxCopy {
     if (map_.rank() != op.constant) {
       fail_map(fmt::format("its rank is {}, and the instruction's is {}", map_.rank(), op.constant));
     }
-    if (const std::string what = map_.unimplemented(); !what.empty()) {
-      throw Error(Status::not_supported,
-                  fmt::format("{}:{}: a tensor map with {} is not implemented",
-                              transfer_.cta.launch->module().name, op.step->origin->line, what));
+    if (const std::string what = map_.unimplemented(); !what.empty()) refuse(what);
+  }
+
+  [[noreturn]] void refuse(std::string_view what) const {
+    throw Error(Status::not_supported,
+                fmt::format("{}:{}: a tensor map with {} is not implemented",
+                            transfer_.cta.launch->module().name, transfer_.op.step->origin->line, what));
+  }
+
+  // The manual does not say whether a plain copy flushes, which matters only if it meets a subnormal.
+  void move(const Bytes& to, const Bytes& from) const {
+    const auto is_subnormal = [](std::uint32_t bits) {
+      return semantics::flush_bits(semantics::formats::binary32, bits) != bits;
+    };
+    if (map_.flushes() && transfer_.reduction.function == nullptr &&
+        std::ranges::any_of(words_of(from), is_subnormal)) {
+      refuse("elements that flush to zero, for a subnormal one,");
     }
+    transfer_.move(to, from);
   }
 
   Bytes locate_box(std::uint64_t address, Intent intent) const {
@@ -126,10 +145,9 @@ class BoxCopy {
       }
     };
     const auto fetch = [&](const Bytes& in_box, const Bytes& in_tensor) {
-      transfer_.move(in_box, in_tensor);
-      if (map_.element != TensorMap::Element::tf32) return;
-      const std::span words(reinterpret_cast<std::uint32_t*>(in_box.host), in_box.request.bytes / 4);
-      std::ranges::transform(words, words.begin(), semantics::round_to_tf32);
+      move(in_box, in_tensor);
+      if (map_.rounds())
+        std::ranges::transform(words_of(in_box), words_of(in_box).begin(), semantics::round_to_tf32);
     };
     walk(box, Intent::read, fetch, fill);
   }

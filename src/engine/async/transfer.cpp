@@ -39,11 +39,11 @@ void Transfer::join_bulk_group() {
 }
 
 void Transfer::move(const Bytes& to, const Bytes& from) const {
-  if (cta.observer && reduction.function != nullptr) {
+  if (cta.observer && (reduction.function != nullptr || reading_until)) {
     cta.observer->access(op, thread, from.request, reading_until ? reading_until : until);
     cta.observer->access(op, thread, to.request, until);
   } else if (cta.observer) {
-    cta.observer->copy(op, thread, to.request, from.request, reading_until ? reading_until : until);
+    cta.observer->copy(op, thread, to.request, from.request, until);
   }
   combine(reduction, to, from.host);
   cta.progressed = true;

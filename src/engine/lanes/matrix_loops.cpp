@@ -161,8 +161,8 @@ template <Terms Kind>
 struct MultiplyTiles {
   // The lanes of one vector, in the two registers of D that hold 8 rows by 8 columns.
   template <class Host>
-  static void multiply_lanes(const Plane* a, const Plane* b, unsigned depth, const View* c, const Target* d,
-                             u32 warp, u32 lane) {
+  [[gnu::always_inline]] static void multiply_lanes(const Plane* a, const Plane* b, unsigned depth,
+                                                    const View* c, const Target* d, u32 warp, u32 lane) {
     using Floats = typename Host::Floats;
     using Words = typename Host::Words;
     const Floats nothing = -Floats{};  // Adding +0 would lose the sign of a zero.

@@ -60,7 +60,6 @@ std::string TensorMap::defect() const {
 std::string TensorMap::unimplemented() const {
   if (interleave != 0) return "an interleaved layout";
   if (element > Element::tf32_ftz) return "elements of less than a byte";
-  if (element == Element::f32_ftz || element == Element::tf32_ftz) return "elements that flush to zero";
   if (swizzle > widest_swizzle || swizzle_atomicity != 0) return "a swizzle of Blackwell";
   if (swizzle != 0 && row_bytes() < swizzle_span()) return "a box whose rows are shorter than its swizzle";
   return {};

@@ -41,6 +41,8 @@ struct TensorMap {
   std::size_t rank() const { return last_dimension + std::size_t{1}; }
   u32 row_bytes() const { return box[0] * isa::bytes(type()); }
   u32 swizzle_span() const { return 16U << swizzle; }
+  bool flushes() const { return element == Element::f32_ftz || element == Element::tf32_ftz; }
+  bool rounds() const { return element == Element::tf32 || element == Element::tf32_ftz; }
   u64 row_count() const;
   Row row(const Corner& corner, u64 index) const;
 
