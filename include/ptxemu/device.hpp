@@ -33,6 +33,7 @@ struct DeviceOptions {
   double timeout = 0;                       // Seconds for one launch. 0: no limit.
   // "avx512", "avx2", "baseline", or "plain" for the slow reference mode. Empty: the best that the host has.
   std::string engine{};
+  std::filesystem::path suppress{};  // A file that names intended races and uninitialised reads.
 
   // Throws Error, naming the variable, if one is malformed.
   PTXEMU_API static DeviceOptions from_environment();

@@ -21,6 +21,14 @@ struct BlockRange {
   std::uint64_t last = 0;
 };
 
+// One thread to follow.
+struct Trace {
+  Dim3 block{0, 0, 0};
+  Dim3 thread{0, 0, 0};
+  // Called for each instruction that it reaches, with the values. It must not use the device.
+  std::function<void(const Finding::Step&)> step{};
+};
+
 struct LaunchConfig {
   Dim3 grid{};
   Dim3 block{};
@@ -33,6 +41,8 @@ struct LaunchConfig {
   std::function<bool(std::uint64_t blocks_done, std::uint64_t blocks)> progress{};
   bool coverage = false;           // Fills in LaunchResult::coverage.
   std::optional<Address> watch{};  // Fills in LaunchResult::last_writer, for the byte at this address.
+  bool statistics = false;         // Fills in LaunchResult::statistics.
+  std::optional<Trace> trace{};
 };
 
 struct Counters {
@@ -46,6 +56,16 @@ struct Covered {
   std::uint64_t threads = 0;  // That reached it.
   bool branch = false;        // A bra with a guard.
   std::uint64_t taken = 0;
+};
+
+// What one instruction did in a launch.
+struct Statistics {
+  Place place;
+  std::string opcode;                // "ld"
+  std::uint64_t warps = 0;           // How often a warp reached it,
+  std::uint64_t threads = 0;         // and with how many lanes in all.
+  std::uint64_t transactions = 0;    // The 32-byte sectors of global memory that those warps touched.
+  std::uint64_t bank_conflicts = 0;  // Their extra passes over shared memory's 32 banks.
 };
 
 struct Writer {
@@ -63,6 +83,7 @@ struct LaunchResult {
   Counters counters;
   std::vector<Covered> coverage;  // Every instruction of the module, run or not, in order.
   std::optional<Writer> last_writer;
+  std::vector<Statistics> statistics;  // The instructions that ran, in order.
 
   bool clean() const { return status == Status::success && findings.empty(); }
 };
