@@ -1,7 +1,9 @@
 // The groups that cp.async, bulk copies and wgmma are committed in and waited for.
-#include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "engine/async/async.hpp"
+#include "engine/team.hpp"
 
 namespace ptxemu::engine {
 namespace {
@@ -33,10 +35,9 @@ const Op* count_groups(Cta& cta, const Op* op) {
   return op + 1;
 }
 
-const Op* commit_products(Cta& cta, const Op* op) {
-  for_each_bit(cta.active().warps, [&](std::uint32_t warp) { ++cta.async.product_groups[warp]; });
-  cta.progressed = true;
-  return op + 1;
+void commit_products(const Team& team) {
+  ++team.cta.async.product_groups[team.warp];
+  team.cta.progressed = true;
 }
 
 // A product is the whole warpgroup's: once one warp has waited for it, its tiles may be overwritten.
@@ -64,9 +65,10 @@ const Op* wait_for_products(Cta& cta, const Op* op) {
 // Registers are up to date as soon as a product is issued.
 const Op* fence_products(Cta& /*cta*/, const Op* op) { return op + 1; }
 
-Handler* bind_product_groups(const Op& op, Binding& binding) {
+Handler* bind_product_groups(Op& op, Binding& binding) {
   if (op.operation().has("fence")) return fence_products;
-  if (op.operation().has("commit_group")) return commit_products;
+  if (op.operation().has("commit_group"))
+    return bind_collective(op, {commit_products, Collective::Members::whole_warp});
   if (!op.operation().has("wait_group")) return nullptr;
   binding.polls();
   return wait_for_products;

@@ -166,7 +166,7 @@ struct MultiplyTiles {
     using Floats = typename Host::Floats;
     using Words = typename Host::Words;
     const Floats nothing = -Floats{};  // Adding +0 would lose the sign of a zero.
-    Floats sums[lines_per_register];   // NOLINT(modernize-avoid-c-arrays): std::array drops the attribute.
+    Floats sums[lines_per_register];   // A std::array would drop the attribute.
 #pragma GCC unroll 8
     for (Floats& sum : sums) sum = nothing;
     for (unsigned plane = 0; plane < depth; ++plane) {

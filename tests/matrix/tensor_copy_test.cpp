@@ -1,0 +1,258 @@
+// Tensor maps, and copies by them, against a reference that goes element by element.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <functional>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ptxemu/ptxemu.hpp"
+#include "ptxemu/text.hpp"
+
+namespace ptxemu::test {
+namespace {
+
+using Type = TensorTiling::Type;
+using Swizzle = TensorTiling::Swizzle;
+using Cells = std::vector<std::uint32_t>;
+
+constexpr std::uint32_t tile_cells = 1024, tensor_cells = 8192;
+
+// Every tensor here has elements of 4 bytes.
+struct Box {
+  TensorTiling tiling;
+  std::vector<int> corner;
+  std::uint32_t offset = 0;  // In the tile, in bytes.
+};
+
+const std::vector<Box> boxes{
+    {{.type = Type::u32, .sizes = {30}, .box = {16}}, {20}},
+    {{.type = Type::u32, .sizes = {6, 3}, .strides = {32}, .box = {16, 8}}, {-4, -2}},
+    {{.type = Type::u32, .sizes = {40, 9}, .strides = {176}, .box = {8, 8}, .swizzle = Swizzle::bytes32},
+     {36, 3}},
+    {{.type = Type::s32, .sizes = {40, 20}, .strides = {160}, .box = {16, 16}, .swizzle = Swizzle::bytes64},
+     {4, 1},
+     128},
+    {{.type = Type::u32,
+      .sizes = {50, 5, 4},
+      .strides = {208, 1056},
+      .box = {32, 4, 3},
+      .swizzle = Swizzle::bytes128},
+     {28, 2, 2},
+     384},
+    {{.type = Type::u32,
+      .sizes = {8, 9, 7},
+      .strides = {32, 320},
+      .box = {4, 8, 5},
+      .element_strides = {1, 3, 2}},
+     {4, 3, 1}},
+    {{.type = Type::u32, .sizes = {8, 3, 3, 3, 3}, .strides = {32, 96, 288, 864}, .box = {4, 2, 2, 2, 2}},
+     {4, 1, 2, 0, 2}},
+};
+
+// Calls `visit` with each element's index in the tile, and in the tensor if it lies within that.
+void for_each_cell(const Box& box,
+                   const std::function<void(std::size_t, std::optional<std::size_t>)>& visit) {
+  const TensorTiling& tiling = box.tiling;
+  for (std::size_t number = 0;; ++number) {
+    std::size_t rest = number, byte = 0;
+    bool inside = true;
+    for (std::size_t axis = 0; axis < tiling.sizes.size(); ++axis) {
+      const std::size_t step = tiling.element_strides.empty() ? 1 : tiling.element_strides[axis];
+      const std::size_t count = (tiling.box[axis] + step - 1) / step,
+                        coordinate = box.corner[axis] + rest % count * step;
+      inside &= coordinate < tiling.sizes[axis];
+      byte += coordinate * (axis == 0 ? 4 : tiling.strides[axis - 1]);
+      rest /= count;
+    }
+    if (rest != 0) return;
+    const std::size_t address = box.offset + 4 * number, chunks = 1U << static_cast<int>(tiling.swizzle);
+    visit((address ^ address / 128 % chunks * 16) / 4, inside ? std::optional(byte / 4) : std::nullopt);
+  }
+}
+
+// One thread runs the copy, between copies of the tile from an image of it and back.
+struct CopyRig {
+  CopyRig() {
+    std::iota(tile.begin(), tile.end(), 100'000);
+    std::iota(tensor.begin(), tensor.end(), 1);
+  }
+
+  LaunchResult run(Box box, const std::string& body) {
+    const Device device({.check = "all"});
+    const auto image = device.upload(tile, "image"), global = device.upload(tensor, "tensor");
+    box.tiling.address = global.address();
+    const std::string text = R"(.version 8.3
+.target sm_90a
+.address_size 64
+.entry k(.param .u64 image, .param .align 64 .b8 given[128]) {
+  .reg .pred %p; .reg .b64 %image, %map, %word;
+  .shared .align 1024 .b8 tile[4096]; .shared .align 128 .b8 edited[128]; .shared .b64 ready, full;
+  ld.param.u64 %image, [image]; cvta.param.u64 %map, given;
+  mbarrier.init.shared.b64 [ready], 1; mbarrier.init.shared.b64 [full], 1;
+  mbarrier.arrive.expect_tx.shared.b64 _, [ready], 4096;
+  cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [%image], 4096, [ready];
+fetching:
+  mbarrier.try_wait.parity.shared.b64 %p, [ready], 0; @!%p bra fetching;
+)" + body + R"(
+  cp.async.bulk.global.shared::cta.bulk_group [%image], [tile], 4096;
+  cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;
+})";
+    LaunchResult result = device.load(text).kernel().launch({}, image, encode_tensor_map(box.tiling));
+    tile = image.download();
+    tensor = global.download();
+    return result;
+  }
+
+  Cells tile = Cells(tile_cells), tensor = Cells(tensor_cells);
+};
+
+std::string in_tensor(const Box& box) {
+  std::string text;
+  for (const int coordinate : box.corner) text += (text.empty() ? "" : ", ") + std::to_string(coordinate);
+  return "[%map, {" + text + "}]";
+}
+
+std::string load_of(const Box& box) {
+  std::size_t bytes = 0;
+  for_each_cell(box, [&](std::size_t, std::optional<std::size_t>) { bytes += 4; });
+  return fmt::format(R"(
+  mbarrier.arrive.expect_tx.shared.b64 _, [full], {};
+  cp.async.bulk.tensor.{}d.shared::cluster.global.mbarrier::complete_tx::bytes [tile + {}], {}, [full];
+loading:
+  mbarrier.try_wait.parity.shared.b64 %p, [full], 0; @!%p bra loading;)",
+                     bytes, box.corner.size(), box.offset, in_tensor(box));
+}
+
+std::string store_of(const Box& box, bool adds) {
+  return fmt::format("cp{}.async.bulk.tensor.{}d.global.shared::cta{}.bulk_group {}, [tile + {}];",
+                     adds ? ".reduce" : "", box.corner.size(), adds ? ".add" : "", in_tensor(box),
+                     box.offset);
+}
+
+void expect_load(const Box& mapped, const std::string& edits, const Box& box, std::uint32_t outside = 0) {
+  CopyRig rig;
+  Cells expected = rig.tile;
+  for_each_cell(box, [&](std::size_t to, std::optional<std::size_t> from) {
+    expected[to] = from ? rig.tensor[*from] : outside;
+  });
+  EXPECT_EQ(problems_text(rig.run(mapped, edits + load_of(box))), "");
+  EXPECT_EQ(rig.tile, expected) << in_tensor(box);
+}
+
+TEST(TensorCopies, LoadTheBoxWithZerosOutsideTheTensor) {
+  for (const Box& box : boxes) expect_load(box, "", box);
+}
+
+TEST(TensorCopies, FillWithANaNIfTheMapSaysSo) {
+  Box box = boxes[1];
+  box.tiling.type = Type::f32;
+  box.tiling.fill = TensorTiling::Fill::nan;
+  expect_load(box, "", box, 0x7ff7'7ff7);
+}
+
+TEST(TensorCopies, RoundToTf32AsTheyLoad) {
+  const Box box{{.type = Type::tf32, .sizes = {4}, .box = {4}}, {0}};
+  CopyRig rig;
+  rig.tensor = {0x3f80'1001, 0x3f80'1000, 0x3f80'3000, 0x7f80'0000};
+  EXPECT_EQ(problems_text(rig.run(box, load_of(box))), "");
+  rig.tile.resize(4);
+  EXPECT_EQ(rig.tile, (Cells{0x3f80'2000, 0x3f80'0000, 0x3f80'4000, 0x7f80'0000}));
+}
+
+TEST(TensorCopies, ByAMapThatFlushesAreRefusedOnlyForASubnormal) {
+  const Box box{{.type = Type::f32_ftz, .sizes = {4}, .box = {4}}, {0}};
+  CopyRig rig;
+  rig.tensor = {0x3f80'1001, 0, 0x8000'0000, 0x0080'0000};
+  EXPECT_EQ(problems_text(rig.run(box, load_of(box))), "");
+  EXPECT_EQ(Cells(rig.tile.begin(), rig.tile.begin() + 4), rig.tensor);
+  rig.tensor[1] = 1;
+  EXPECT_THROW(rig.run(box, load_of(box)), Error);
+}
+
+TEST(TensorCopies, StoreOrAddOnlyWhatLiesInTheTensor) {
+  for (const Box& box : boxes) {
+    for (const bool adds : {false, true}) {
+      CopyRig rig;
+      Cells expected = rig.tensor;
+      for_each_cell(box, [&](std::size_t from, std::optional<std::size_t> to) {
+        if (to) expected[*to] = rig.tile[from] + (adds ? expected[*to] : 0);
+      });
+      EXPECT_EQ(problems_text(rig.run(box, store_of(box, adds))), "");
+      EXPECT_EQ(rig.tensor, expected) << in_tensor(box);
+    }
+  }
+}
+
+TEST(TensorCopies, FollowAMapThatTheKernelHasEdited) {
+  std::string edits;
+  for (int byte = 0; byte < 128; byte += 8) {
+    edits += fmt::format("ld.u64 %word, [%map + {0}]; st.shared.u64 [edited + {0}], %word;\n", byte);
+  }
+  edits += "cvta.shared.u64 %map, edited; tensormap.replace.tile.global_stride.b1024.b64 [%map], 0, 176;";
+  for (const char* const field :
+       {"rank.b1024.b32 [%map], 1", "swizzle_mode.b1024.b32 [%map], 1", "global_dim.b1024.b32 [%map], 0, 40",
+        "global_dim.b1024.b32 [%map], 1, 9", "box_dim.b1024.b32 [%map], 0, 8",
+        "box_dim.b1024.b32 [%map], 1, 8", "element_stride.b1024.b32 [%map], 1, 1"}) {
+    edits += fmt::format("tensormap.replace.tile.{};\n", field);
+  }
+  expect_load(boxes[0], edits, boxes[2]);
+}
+
+TEST(TensorCopies, ThatAreWrongEndTheLaunchWithAFinding) {
+  const auto expect_finding = [](const Box& mapped, const Box& box, const std::string& words) {
+    const std::string text = problems_text(CopyRig().run(mapped, load_of(box)));
+    EXPECT_NE(text.find(words), std::string::npos) << text;
+  };
+  const TensorTiling& line = boxes[0].tiling;
+  expect_finding(boxes[0], {line, {3}}, "its first coordinate is 3");
+  expect_finding(boxes[0], {line, {0}, 64}, "is not a multiple of 128");
+  expect_finding(boxes[0], {line, {0}, 4096}, "out-of-bounds write of 64 bytes");
+  expect_finding(boxes[0], boxes[1], "its rank is 1, and the instruction's is 2");
+  const Box too_long{{.type = Type::u32, .sizes = {tensor_cells + 4}, .box = {8}}, {tensor_cells - 4}};
+  expect_finding(too_long, too_long, "the access ends 16 bytes past it");
+}
+
+TEST(TensorMaps, ThatAreInvalidOrNotImplementedAreRefusedWithTheReason) {
+  const auto expect_refusal = [](const TensorTiling& tiling, Status status, const std::string& words) {
+    try {
+      encode_tensor_map(tiling);
+      ADD_FAILURE() << "accepted, though " << words;
+    } catch (const Error& error) {
+      EXPECT_EQ(error.status(), status) << error.what();
+      EXPECT_NE(std::string(error.what()).find(words), std::string::npos) << error.what();
+    }
+  };
+  const Status invalid = Status::invalid_value, missing = Status::not_supported;
+  expect_refusal({}, invalid, "rank");
+  expect_refusal({.sizes = {16, 2}, .box = {16, 2}}, invalid, "a stride");
+  expect_refusal({.address = Address{8}, .sizes = {16}, .box = {16}}, invalid, "address 0x8");
+  expect_refusal({.sizes = {0}, .box = {16}}, invalid, "the size of dimension 0 is 0");
+  expect_refusal({.sizes = {512}, .box = {272}}, invalid, "the box of dimension 0 is 272");
+  expect_refusal({.sizes = {16}, .box = {16}, .element_strides = {9}}, invalid, "element stride");
+  expect_refusal({.sizes = {16, 2}, .strides = {24}, .box = {16, 2}}, invalid, "24 bytes");
+  expect_refusal({.sizes = {16}, .box = {8}}, invalid, "no multiple of 16");
+  expect_refusal({.sizes = {64}, .box = {64}, .swizzle = Swizzle::bytes32}, invalid, "spans only 32");
+  expect_refusal({.sizes = {16}, .box = {16}, .fill = TensorTiling::Fill::nan}, invalid, "no NaN");
+  expect_refusal({.sizes = {64}, .box = {16}, .swizzle = Swizzle::bytes32}, missing,
+                 "shorter than its swizzle");
+  expect_refusal({.sizes = {16, 1, 1},
+                  .strides = {16, 16},
+                  .box = {16, 1, 1},
+                  .interleave = TensorTiling::Interleave::bytes16},
+                 missing, "interleaved");
+}
+
+TEST(TensorMaps, TakeAnotherAddressAndKeepTheRest) {
+  TensorTiling tiling = boxes[4].tiling;
+  const TensorMap map = encode_tensor_map(tiling);
+  tiling.address = Address{0x1000};
+  EXPECT_EQ(with_address(map, tiling.address).bytes, encode_tensor_map(tiling).bytes);
+  EXPECT_THROW(with_address(map, Address{0x1004}), Error);
+}
+
+}  // namespace
+}  // namespace ptxemu::test
