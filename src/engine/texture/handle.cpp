@@ -79,16 +79,17 @@ texture::Descriptor descriptor_at(const Cta& cta, std::uint64_t address) {
   return descriptor;
 }
 
-void DescriptorReader::read(std::uint32_t thread, std::uint64_t value) {
+bool DescriptorReader::read(std::uint32_t thread, std::uint64_t value) {
   std::uint64_t handle = value;
   if (operand_.in_parameter)
     std::memcpy(&handle, locate(cta_, op_, thread, {.address = value, .bytes = sizeof handle}),
                 sizeof handle);
-  if (handle == known_) return;
+  if (handle == known_) return false;
   descriptor_ = descriptor_at(cta_, handle);
   const std::string why = why_unusable(descriptor_, operand_.kind, needs_ == Needs::texels);
   if (!why.empty()) fail_handle(cta_, op_, thread, handle, operand_.kind, why);
   known_ = handle;
+  return true;
 }
 
 }  // namespace ptxemu::engine

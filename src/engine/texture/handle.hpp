@@ -40,15 +40,20 @@ class DescriptorReader {
   DescriptorReader(Cta& cta, const Op& op, const HandleOperand& operand, Needs needs)
       : cta_(cta), op_(op), operand_(operand), needs_(needs) {}
 
-  // Throws Fault unless it is of the right kind and, for `texels`, is bound and has no defect.
-  const texture::Descriptor& of(std::uint32_t thread) {
+  // Moves on to the thread's, and says whether that is another. Throws Fault unless it is of the right kind
+  // and, for `texels`, is bound and has no defect.
+  bool turn_to(std::uint32_t thread) {
     const std::uint64_t value = cta_.registers.get(operand_.slot, thread);
-    if (value != known_ || operand_.in_parameter) read(thread, value);
+    return (value != known_ || operand_.in_parameter) && read(thread, value);
+  }
+  const texture::Descriptor& current() const { return descriptor_; }
+  const texture::Descriptor& of(std::uint32_t thread) {
+    turn_to(thread);
     return descriptor_;
   }
 
  private:
-  void read(std::uint32_t thread, std::uint64_t value);
+  bool read(std::uint32_t thread, std::uint64_t value);
 
   Cta& cta_;
   const Op& op_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "semantics/texture/layout.hpp"
 
@@ -11,23 +12,22 @@ namespace {
 using Edge = Sampler::Edge;
 using Index = std::int64_t;
 
-constexpr f64 whole_weight = 256;
-constexpr f64 farthest_coordinate = 0x1p52;  // It fits an Index.
+constexpr unsigned weight_bits = 8;
+constexpr f64 farthest_coordinate = 0x1p42;  // With a weight's bits, it is exact in an f64.
 constexpr Index in_border = -1;
 
-// The two neighbours along one axis, and the weight of the second.
-struct Neighbours {
-  std::array<Index, 2> index{};
-  f64 weight = 0;
+// Where std::floor would be a call.
+Index index_below(f64 position) {
+  const auto toward_zero = static_cast<Index>(position);
+  return toward_zero - (position < static_cast<f64>(toward_zero) ? 1 : 0);
+}
 
-  f64 weight_of(unsigned side) const { return side == 0 ? 1 - weight : weight; }
-};
-
-// The hardware keeps a weight in fixed point, with 8 bits of fraction. It reaches 1.
-Neighbours between(f64 position) {
-  const f64 below = std::floor(position);
-  const auto index = static_cast<Index>(below);
-  return {{index, index + 1}, std::floor((position - below) * whole_weight + 0.5) / whole_weight};
+// The first of two neighbours, and the weight of the second, which is less than 1. The hardware keeps it in
+// fixed point.
+std::pair<Index, f64> between(f64 position) {
+  constexpr Index one = Index{1} << weight_bits;
+  const Index fixed = index_below(position * one + 0.5);
+  return {fixed >> weight_bits, static_cast<f64>(fixed & (one - 1)) / one};
 }
 
 Index within_edges(Index index, Index size, Edge edge) {
@@ -56,70 +56,77 @@ u32 project_on_cube(Point& at) {
   return face;
 }
 
-// The up to eight texels around a point of one level.
-class Cell {
- public:
-  Cell(const Image& level, const Sampler& sampler, const Lookup& lookup, bool filtered) : image_(level) {
-    Point at = lookup.at;
-    const u32 face = lookup.cube ? project_on_cube(at) : 0;
-    plane_ = std::min(lookup.layer, std::max(level.layers, 1U) - 1) * level.faces + face % level.faces;
-    const bool normalized =
-        lookup.cube || (!lookup.integral && sampler.coordinates == Sampler::Coordinates::normalized);
-    const Extent extent = extent_of(level);
-    for (unsigned axis = 0; axis < std::min(lookup.axes, axes_of(level)); ++axis) {
-      const f64 size = extent[axis];
-      f64 position = std::isnan(at[axis]) ? 0 : normalized ? at[axis] * size : at[axis];
-      position = std::clamp(position + lookup.offset[axis], -farthest_coordinate, farthest_coordinate);
+bool filters(Sampler::Filter filter, const Image& image, const LookupKind& kind) {
+  return filter == Sampler::Filter::linear && !kind.integral && !holds_integers(image);
+}
 
-      Edge edge = sampler.edges[axis];
-      if (edge == Edge::clamp_ogl) position = std::clamp(position, 0.0, size);
-      if (edge == Edge::clamp_ogl ? !filtered : edge < Edge::clamp_ogl && !normalized)
-        edge = Edge::clamp_to_edge;
-      axes_[axis] = between(filtered ? position - 0.5 : std::floor(position));
-      for (Index& index : axes_[axis].index) index = within_edges(index, extent[axis], edge);
-    }
+// Moves the tap to a texel along the axis.
+Tap moved(Tap tap, const Level::Axis& axis, Index index, f64 weight) {
+  index = within_edges(index, axis.size, axis.edge);
+  return {tap.address + static_cast<u64>(index) * axis.stride, tap.weight * weight,
+          tap.in_border || index == in_border};
+}
+
+}  // namespace
+
+Level::Level(const Image& image, const Sampler& sampler, const LookupKind& kind)
+    : kind_(kind),
+      filtered_(kind.gathers || filters(sampler.filter, image, kind)),
+      axis_count_(std::min({kind.axes, axes_of(image), kind.cube ? 2U : 3U})),
+      address_(row_address(image, 0, 0, 0)),
+      plane_bytes_(row_address(image, 0, 0, 1) - address_),
+      last_layer_(std::max(image.layers, 1U) - 1),
+      faces_(image.faces) {
+  const bool normalized =
+      kind.cube || (!kind.integral && sampler.coordinates == Sampler::Coordinates::normalized);
+  const Extent extent = extent_of(image);
+  const std::array<u64, 3> strides{bytes_per_texel(image), row_pitch(image), row_pitch(image) * extent[1]};
+  for (unsigned axis = 0; axis < axis_count_; ++axis) {
+    const f64 size = extent[axis];
+    const Edge edge = sampler.edges[axis];
+    const bool is_ogl = edge == Edge::clamp_ogl;
+    const bool stops_at_edge = is_ogl ? !filtered_ : edge < Edge::clamp_ogl && !normalized;
+    axes_[axis] = {.scale = normalized ? size : 1,
+                   .least = is_ogl ? 0 : -farthest_coordinate,
+                   .greatest = is_ogl ? size : farthest_coordinate,
+                   .size = extent[axis],
+                   .stride = strides[axis],
+                   .edge = stops_at_edge ? Edge::clamp_to_edge : edge};
   }
+}
 
-  const Neighbours& along(unsigned axis) const { return axes_[axis]; }
-
-  // Each side is 0 or 1.
-  std::optional<u64> address(unsigned side_x, unsigned side_y, unsigned side_z) const {
-    const Index x = axes_[0].index[side_x], y = axes_[1].index[side_y], z = axes_[2].index[side_z];
-    if (std::min({x, y, z}) == in_border) return std::nullopt;
-    return row_address(image_, static_cast<u32>(y), static_cast<u32>(z), plane_) +
-           static_cast<u64>(x) * bytes_per_texel(image_);
-  }
-
- private:
-  const Image& image_;
-  u32 plane_ = 0;
-  std::array<Neighbours, 3> axes_{};
-};
-
-void add_taps(Footprint& footprint, const Cell& cell, f64 share) {
-  for (unsigned z = 0; z < 2; ++z) {
-    const f64 of_slice = share * cell.along(2).weight_of(z);
-    for (unsigned y = 0; y < 2 && of_slice != 0; ++y) {
-      const f64 of_row = of_slice * cell.along(1).weight_of(y);
-      for (unsigned x = 0; x < 2 && of_row != 0; ++x) {
-        const f64 weight = of_row * cell.along(0).weight_of(x);
-        if (weight != 0) footprint.push_back({cell.address(x, y, z), weight});
+void Level::add_taps(Footprint& footprint, const Lookup& lookup, f64 share) const {
+  Point at = lookup.at;
+  const u32 face = kind_.cube ? project_on_cube(at) % faces_ : 0;
+  Tap origin{address_ + (std::min(lookup.layer, last_layer_) * faces_ + face) * plane_bytes_, share};
+  const auto position = [&](unsigned axis) {
+    const Axis& along = axes_[axis];
+    return std::clamp((std::isnan(at[axis]) ? 0 : at[axis]) * along.scale + lookup.offset[axis], along.least,
+                      along.greatest);
+  };
+  if (!filtered_) {
+    for (unsigned axis = 0; axis < axis_count_; ++axis)
+      origin = moved(origin, axes_[axis], index_below(position(axis)), 1);
+    footprint.push_back(origin);
+  } else if (kind_.gathers) {
+    const Index x = index_below(position(0) - 0.5), y = index_below(position(1) - 0.5);
+    for (const auto& [right, down] : {std::pair{0, 1}, {1, 1}, {1, 0}, {0, 0}})
+      footprint.push_back(moved(moved(origin, axes_[0], x + right, 1), axes_[1], y + down, 1));
+  } else {
+    // Each axis splits every tap so far in two, unless one of the two would have no weight.
+    const std::size_t first = footprint.size();
+    footprint.push_back(origin);
+    for (unsigned axis = 0; axis < axis_count_; ++axis) {
+      const auto [index, weight] = between(position(axis) - 0.5);
+      for (std::size_t tap = first, end = footprint.size(); tap < end; ++tap) {
+        if (weight != 0) footprint.push_back(moved(footprint[tap], axes_[axis], index + 1, weight));
+        footprint[tap] = moved(footprint[tap], axes_[axis], index, 1 - weight);
       }
     }
   }
 }
 
-Neighbours levels_around(const Image& image, const Sampler& sampler, f64 wanted, bool filtered) {
-  f64 level = wanted + sampler.level_bias;
-  level = std::min<f64>(std::max<f64>(std::isnan(level) ? 0 : level, sampler.min_level), sampler.max_level);
-  level = std::clamp<f64>(level, 0, image.levels - 1);
-  return between(filtered ? level : std::floor(level + 0.5));
-}
-
-}  // namespace
-
-f64 level_of_gradients(const Image& image, const Sampler& sampler, const Point& along_x,
-                       const Point& along_y) {
+f64 Texture::level_of_gradients(const Point& along_x, const Point& along_y) const {
   const Extent scale =
       sampler.coordinates == Sampler::Coordinates::normalized ? extent_of(image) : Extent{1, 1, 1};
   const auto length = [&](const Point& step) {
@@ -128,31 +135,26 @@ f64 level_of_gradients(const Image& image, const Sampler& sampler, const Point& 
   return std::log2(std::max(length(along_x), length(along_y)));
 }
 
-Footprint filter_footprint(const Image& image, const Sampler& sampler, const Lookup& lookup) {
-  const auto filters = [&](Sampler::Filter filter) {
-    return filter == Sampler::Filter::linear && !lookup.integral && !holds_integers(image);
-  };
-  Footprint footprint;
+Footprint Texture::footprint(const Lookup& lookup) const {
+  Footprint taps;
   if (!lookup.level || image.levels == 0) {
-    add_taps(footprint, Cell(image, sampler, lookup, filters(sampler.filter)), 1);
-    return footprint;
+    first_.add_taps(taps, lookup, 1);
+    return taps;
   }
-  const Neighbours levels = levels_around(image, sampler, *lookup.level, filters(sampler.level_filter));
-  for (unsigned side = 0; side < 2; ++side) {
-    if (levels.weight_of(side) == 0) continue;
-    const Image level = level_of(image, static_cast<u32>(levels.index[side]));
-    add_taps(footprint, Cell(level, sampler, lookup, filters(sampler.filter)), levels.weight_of(side));
-  }
-  return footprint;
-}
-
-Footprint gather_footprint(const Image& image, const Sampler& sampler, const Lookup& lookup) {
-  const Cell cell(image, sampler, lookup, true);
-  return {{cell.address(0, 1, 0)}, {cell.address(1, 1, 0)}, {cell.address(1, 0, 0)}, {cell.address(0, 0, 0)}};
+  f64 level = *lookup.level + sampler.level_bias;
+  level = std::min<f64>(std::max<f64>(std::isnan(level) ? 0 : level, sampler.min_level), sampler.max_level);
+  level = std::clamp<f64>(level, 0, image.levels - 1);
+  const auto [finer, weight] =
+      between(filters(sampler.level_filter, image, kind_) ? level : std::floor(level + 0.5));
+  const auto add_level = [&](Index index, f64 share) {
+    Level(level_of(image, static_cast<u32>(index)), sampler, kind_).add_taps(taps, lookup, share);
+  };
+  add_level(finer, 1 - weight);
+  if (weight != 0) add_level(finer + 1, weight);
+  return taps;
 }
 
 Texel mix(const Footprint& footprint, std::span<const Texel> texels) {
-  if (footprint.size() == 1) return texels[0];
   Texel mixed;
   for (std::size_t channel = 0; channel < mixed.size(); ++channel) {
     f64 sum = 0;
