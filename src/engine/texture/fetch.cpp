@@ -85,7 +85,7 @@ struct Fetch {
   }
 };
 
-const Op* fetch_texels(Cta& cta, const Op* op) {
+[[gnu::flatten]] const Op* fetch_texels(Cta& cta, const Op* op) {
   const FetchForm& form = op->kept<FetchForm>();
   DescriptorReader images(cta, *op, form.image, DescriptorReader::Needs::texels);
   DescriptorReader samplers(cta, *op, form.sampler ? *form.sampler : form.image,

@@ -60,11 +60,21 @@ bool filters(Sampler::Filter filter, const Image& image, const LookupKind& kind)
   return filter == Sampler::Filter::linear && !kind.integral && !holds_integers(image);
 }
 
-// Moves the tap to a texel along the axis.
-Tap moved(Tap tap, const Level::Axis& axis, Index index, f64 weight) {
+// Moves the tap to a texel along the axis. Taps change in place, since copying one that has just been written
+// stalls the host.
+inline void move_tap(Tap& tap, const Level::Axis& axis, Index index, f64 weight = 1) {
   index = within_edges(index, axis.size, axis.edge);
-  return {tap.address + static_cast<u64>(index) * axis.stride, tap.weight * weight,
-          tap.in_border || index == in_border};
+  tap.address += static_cast<u64>(index) * axis.stride;
+  tap.weight *= weight;
+  tap.in_border |= index == in_border;
+}
+
+Tap& add_tap(Footprint& footprint, u64 address, f64 weight, bool is_border = false) {
+  Tap& tap = footprint.emplace_back();
+  tap.address = address;
+  tap.weight = weight;
+  tap.in_border = is_border;
+  return tap;
 }
 
 }  // namespace
@@ -98,29 +108,35 @@ Level::Level(const Image& image, const Sampler& sampler, const LookupKind& kind)
 void Level::add_taps(Footprint& footprint, const Lookup& lookup, f64 share) const {
   Point at = lookup.at;
   const u32 face = kind_.cube ? project_on_cube(at) % faces_ : 0;
-  Tap origin{address_ + (std::min(lookup.layer, last_layer_) * faces_ + face) * plane_bytes_, share};
+  const u64 origin = address_ + (std::min(lookup.layer, last_layer_) * faces_ + face) * plane_bytes_;
   const auto position = [&](unsigned axis) {
     const Axis& along = axes_[axis];
     return std::clamp((std::isnan(at[axis]) ? 0 : at[axis]) * along.scale + lookup.offset[axis], along.least,
                       along.greatest);
   };
   if (!filtered_) {
+    Tap& tap = add_tap(footprint, origin, share);
     for (unsigned axis = 0; axis < axis_count_; ++axis)
-      origin = moved(origin, axes_[axis], index_below(position(axis)), 1);
-    footprint.push_back(origin);
+      move_tap(tap, axes_[axis], index_below(position(axis)));
   } else if (kind_.gathers) {
     const Index x = index_below(position(0) - 0.5), y = index_below(position(1) - 0.5);
-    for (const auto& [right, down] : {std::pair{0, 1}, {1, 1}, {1, 0}, {0, 0}})
-      footprint.push_back(moved(moved(origin, axes_[0], x + right, 1), axes_[1], y + down, 1));
+    for (const auto& [right, down] : {std::pair{0, 1}, {1, 1}, {1, 0}, {0, 0}}) {
+      Tap& tap = add_tap(footprint, origin, share);
+      move_tap(tap, axes_[0], x + right);
+      move_tap(tap, axes_[1], y + down);
+    }
   } else {
     // Each axis splits every tap so far in two, unless one of the two would have no weight.
     const std::size_t first = footprint.size();
-    footprint.push_back(origin);
+    add_tap(footprint, origin, share);
     for (unsigned axis = 0; axis < axis_count_; ++axis) {
       const auto [index, weight] = between(position(axis) - 0.5);
-      for (std::size_t tap = first, end = footprint.size(); tap < end; ++tap) {
-        if (weight != 0) footprint.push_back(moved(footprint[tap], axes_[axis], index + 1, weight));
-        footprint[tap] = moved(footprint[tap], axes_[axis], index, 1 - weight);
+      for (std::size_t old = first, end = footprint.size(); old < end; ++old) {
+        Tap& tap = footprint[old];
+        if (weight != 0)
+          move_tap(add_tap(footprint, tap.address, tap.weight, tap.in_border), axes_[axis], index + 1,
+                   weight);
+        move_tap(tap, axes_[axis], index, 1 - weight);
       }
     }
   }

@@ -56,10 +56,12 @@ bool has_gamma(const Image& image, unsigned channel) {
 
 Texel unpack_texel(const Image& image, const std::byte* stored) {
   const ChannelFormat& format = channel_format(image);
-  Texel texel{0, 0, 0, holds_integers(image) ? 1 : to_bits(1.0F)};
-  for (unsigned channel = 0; channel < image.channels; ++channel, stored += format.bytes)
-    texel[channel] = unpack_channel(format, stored, has_gamma(image, channel));
-  return texel;
+  const auto read = [&](unsigned channel, u32 absent = 0) {
+    const std::size_t offset = std::size_t{channel} * format.bytes;
+    return channel < image.channels ? unpack_channel(format, stored + offset, has_gamma(image, channel))
+                                    : absent;
+  };
+  return {read(0), read(1), read(2), read(alpha_channel, holds_integers(image) ? 1 : to_bits(1.0F))};
 }
 
 void pack_texel(const Image& image, const Texel& texel, std::byte* stored) {
