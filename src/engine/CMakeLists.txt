@@ -3,7 +3,8 @@ ptxemu_part(engine USES ptxemu_lower ptxemu_semantics TBB::tbb)
 # The loops over lanes are compiled once for each instruction set, which a quick build can do without.
 # Each file of them is a unit of its own, so that they compile side by side.
 file(GLOB lane_sources CONFIGURE_DEPENDS lanes/*.cpp)
-set(lane_options $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic> $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
+set(lane_options $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+target_compile_options(ptxemu_engine PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND NOT PTXEMU_INSTRUCTION_SETS STREQUAL "baseline")
   target_compile_definitions(ptxemu_engine PRIVATE PTXEMU_X86_VECTORS)
   list(APPEND lane_options -mprefer-vector-width=512)

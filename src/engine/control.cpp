@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/binding.hpp"
 #include "engine/cta.hpp"
@@ -34,9 +35,8 @@ const Op* go_back(Cta& cta, const Op* to) {
 
 const Op* loop(Cta& cta, const Op* op) { return go_back(cta, op->target); }
 
-// Some of the active threads leave the others, for another op.
+// Threads that have left the active ones go to another op.
 void send(Cta& cta, const Op* to, const Mask& threads) {
-  cta.schedule.active.remove(threads);
   if (to->run != exit_threads) return cta.schedule.park(to, threads);
   cta.executed += std::uint64_t{to->weight} * threads.threads;
   cta.schedule.retire(threads);
@@ -48,19 +48,9 @@ const Op* branch(Cta& cta, const Op* op) {
   if (condition.shape == Shape::uniform) return condition.value.base != (flip & 1) ? op->target : op + 1;
 
   const auto* const words = reinterpret_cast<const std::uint32_t*>(condition.storage);
-  const Mask& active = cta.active();
-  std::uint32_t any_taken = 0, any_left = 0;
-  for (std::uint32_t warp = 0, count = cta.geometry->warp_count; warp < count; ++warp) {
-    any_taken |= active.lanes[warp] & (words[warp] ^ flip);
-    any_left |= active.lanes[warp] & ~(words[warp] ^ flip);
-  }
-  if (any_left == 0) return op->target;
-  if (any_taken == 0) return op + 1;
-  Mask taken;
-  for_each_bit(active.warps,
-               [&](std::uint32_t warp) { taken.add(warp, active.lanes[warp] & (words[warp] ^ flip)); });
-  send(cta, op->target, taken);
-  return op + 1;
+  const Taken taken = op->kept<Split*>()(cta.schedule.active, words, flip, cta.taken);
+  if (taken == Taken::by_some) send(cta, op->target, cta.taken);
+  return taken == Taken::by_all ? op->target : op + 1;
 }
 
 // Sends each active thread to `target_of(its value of the slot, the thread)`.
@@ -76,6 +66,7 @@ const Op* dispatch(Cta& cta, Slot slot, TargetOf target_of) {
       if (cta.registers.get(slot, thread) == value) same.add(thread / warp_size, 1U << thread % warp_size);
     });
     if (same.threads == cta.active().threads) return target;
+    cta.schedule.active.remove(same);
     send(cta, target, same);
   }
 }
@@ -130,6 +121,7 @@ Handler* bind_control(Op& op, Binding& binding) {
       return loop;
     case Kind::branch:
       op.constant = op.step->negated ? all_lanes : 0;
+      op.keep(splitter()[binding.code.mode.instructions]);
       return branch;
     case Kind::branch_table:
       return branch_by_table;

@@ -48,6 +48,7 @@ void Cta::configure(const Launch& of, const Geometry& shape, Supervisor& by) {
   const lower::Storage& storage = of.code.program.storage;
   registers.configure(of.code.program, shape, of.code.mode.instructions);
   regions.assign(of.code.cache_entries, {});
+  rows.assign(of.code.cache_entries / 2, {});
   set_launch_inputs(*this);
 
   shared_bytes = storage.shared.back().offset + of.config.shared;

@@ -35,6 +35,17 @@ struct CachedRegion {
   isa::Space space = isa::Space::generic;
 };
 
+// How an op's affine address last lay in that region. Its steps seldom change; only its base does.
+struct CachedRows {
+  const std::byte* region = nullptr;
+  std::array<std::uint64_t, 3> step{};
+  // All threads are within the region if thread 0's offset is one of `count` from `lowest` on.
+  std::uint64_t lowest = 0;
+  std::uint64_t count = 0;
+  std::uint64_t last_offset = 0;
+  Rows rows;
+};
+
 struct Cta {
   // Trips of a loop between two checkpoints, and what looking at memory that others may change counts for.
   static constexpr std::int32_t trips_per_checkpoint = 256;
@@ -81,7 +92,8 @@ struct Cta {
   RegisterFile registers;
   Schedule schedule;
   std::vector<CachedRegion> regions;
-  std::uint64_t executed = 0;  // Thread-instructions.
+  std::vector<CachedRows> rows;  // One for each two of those.
+  std::uint64_t executed = 0;    // Thread-instructions.
   std::int32_t budget = 0;
   bool polled = false;
   // It has changed memory that others can read, or anything else outside its slots and local memory.
@@ -111,7 +123,8 @@ struct Cta {
   std::vector<std::vector<std::uint64_t>> saved;  // The slots of each thread's outer recursive calls.
   std::string output;
   std::string error_output;
-  Plan plan;
+  Scatter scatter;
+  Mask taken;  // Room for the branch that is running.
 };
 
 }  // namespace ptxemu::engine

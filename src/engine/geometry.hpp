@@ -16,6 +16,10 @@ __extension__ using Int128 = __int128;
 // The position of the `index`-th of `extent`, counted with x fastest, and the other way round.
 inline Dim3 position_of(std::uint64_t index, Dim3 extent) {
   if (index < extent.x) return {static_cast<std::uint32_t>(index), 0, 0};
+  // Dividing 64 bits takes some hosts three times as long.
+  if (const auto small = static_cast<std::uint32_t>(index); small == index) {
+    return {small % extent.x, small / extent.x % extent.y, small / extent.x / extent.y};
+  }
   const std::uint64_t row = index / extent.x;
   return {static_cast<std::uint32_t>(index % extent.x), static_cast<std::uint32_t>(row % extent.y),
           static_cast<std::uint32_t>(row / extent.y)};
@@ -59,9 +63,11 @@ struct Geometry {
   auto range(const Affine& value) const {
     using Number = std::conditional_t<sizeof(T) == 8, Int128, std::int64_t>;
     Range<Number> range{static_cast<T>(value.base), static_cast<T>(value.base)};
+    if (value.is_uniform()) return std::optional(range);
     for (std::size_t axis = 0; axis < 3; ++axis) {
       const Number reach = Number{static_cast<std::make_signed_t<T>>(value.step[axis])} * last[axis];
-      (reach < 0 ? range.least : range.most) += reach;
+      range.least += reach < 0 ? reach : 0;
+      range.most += reach < 0 ? 0 : reach;
     }
     const bool fits =
         range.least >= std::numeric_limits<T>::min() && range.most <= std::numeric_limits<T>::max();

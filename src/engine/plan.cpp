@@ -1,84 +1,80 @@
 #include "engine/plan.hpp"
 
+#include <algorithm>
+#include <cstdlib>
+
 namespace ptxemu::engine {
 namespace {
 
-constexpr std::uint32_t group_size = Plan::group_size;
-
-std::int64_t signed_step(std::uint64_t step, std::uint64_t width_mask) {
-  return width_mask == UINT64_MAX ? static_cast<std::int64_t>(step) : static_cast<std::int32_t>(step);
-}
-
-// With all threads active, one test of the whole range serves, and a run is a whole row.
-bool plan_whole_cta(Plan& plan, const Geometry& geometry, const Affine& address, const Addresses& addresses,
-                    const Region& region) {
-  const std::uint64_t last = region.bytes - addresses.access_bytes;
-  const std::uint64_t first = ((address.base + addresses.offset) & addresses.width_mask) - region.address;
-  std::array<std::int64_t, 3> step{};
-  std::uint64_t least = first, most = first;
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    step[axis] = signed_step(address.step[axis], addresses.width_mask);
-    if (static_cast<std::uint64_t>(step[axis]) + last > 2 * last) return false;
-    (step[axis] < 0 ? least : most) += step[axis] * geometry.last[axis];
-  }
-  if (first > last || least > last || most > last) return false;
-
-  const Dim3 block = geometry.block;
-  if (geometry.is_linear(address, addresses.width_mask)) {
-    plan.runs[plan.run_count++] = {region.host + first, 0,
-                                   static_cast<std::uint16_t>(geometry.all.threads / group_size),
-                                   Plan::whole_group};
-    return true;
-  }
-  Plan::Run* run = plan.runs.data();
-  std::uint16_t thread = 0;
-  for (std::int64_t z = 0; z < block.z; ++z) {
-    std::uint64_t offset = first + z * step[2];
-    for (std::uint32_t y = 0; y < block.y; ++y, offset += step[1], thread += block.x) {
-      *run++ = {region.host + offset + thread * region.thread_stride, thread,
-                static_cast<std::uint16_t>(block.x / group_size), Plan::whole_group};
-    }
-  }
-  plan.run_count = block.y * block.z;
-  return true;
+// Offsets have 32 bits, so a larger region is seen through a window around the address.
+Region within_reach(const Region& region, std::uint64_t address) {
+  constexpr std::uint64_t reach = INT32_MAX;
+  if (region.bytes <= 2 * reach) return region;
+  const std::uint64_t skipped = std::clamp(address - region.address, reach, region.bytes - reach) - reach;
+  return {region.address + skipped, 2 * reach, region.host + skipped};
 }
 
 }  // namespace
 
-std::uint32_t plan_runs(Plan& plan, const Geometry& geometry, const Affine& address,
-                        const Addresses& addresses, const Region& region, const Mask& active,
-                        std::uint32_t warps) {
-  const std::uint64_t low_bits =
-      (address.base + addresses.offset) | address.step[0] | address.step[1] | address.step[2];
-  if ((low_bits & (addresses.access_bytes - 1)) != 0) return warps;
-  const std::int64_t step = signed_step(address.step[0], addresses.width_mask);
-  plan.stride = step + static_cast<std::int64_t>(region.thread_stride);
-  if (active.threads == geometry.all.threads && warps == active.warps && active.threads % group_size == 0 &&
-      plan_whole_cta(plan, geometry, address, addresses, region)) {
-    return 0;
+Addressing::Addressing(Op& op, Binding& binding, Intent of, bool by_warps)
+    : offset(op.step->access.offset),
+      width_mask(engine::width_mask(binding.bank(op.sources[0])) & address_mask(op.step->access.space)),
+      bytes(op.step->access.bytes()),
+      space(op.step->access.space),
+      intent(of) {
+  binding.touches_memory(op);
+  if (!by_warps || binding.code.mode.plain) return;
+  const unsigned lane_bytes = binding.bank(op.sources[0]) == Bank::wide ? 8 : 4;
+  planner = engine::planner(lane_bytes, width_mask == UINT64_MAX ? 8 : 4)[binding.code.mode.instructions];
+}
+
+void remake_rows(CachedRows& cached, const Geometry& geometry, const Affine& address,
+                 const Addressing& addressing, const Region& region) {
+  cached.region = region.host;
+  cached.step = address.step;
+  cached.count = 0;
+  if (geometry.block.x % Rows::group_size != 0 && !geometry.is_linear(address, addressing.width_mask)) return;
+  Affine steps;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const auto step = static_cast<std::int32_t>(address.step[axis]);
+    if (((step ^ address.step[axis]) & addressing.width_mask) != 0 || (step & (addressing.bytes - 1)) != 0)
+      return;
+    steps.step[axis] = static_cast<std::int64_t>(step);
   }
 
-  const std::uint64_t last = region.bytes - addresses.access_bytes;
-  std::uint32_t left = 0, count = 0;
-  for_each_bit(warps, [&](std::uint32_t warp) {
-    const std::uint32_t before = count;
-    for (std::uint32_t thread = warp * warp_size, lanes = active.lanes[warp]; lanes != 0;
-         thread += group_size, lanes >>= group_size) {
-      const auto group = static_cast<std::uint16_t>(lanes);
-      if (group == 0) continue;
-      const std::uint64_t first =
-          ((geometry.value_at(address, thread) + addresses.offset) & addresses.width_mask) - region.address;
-      if (first > last || first + step * (group_size - 1) > last) {
-        left |= 1U << warp;
-        count = before;
-        return;
-      }
-      plan.runs[count++] = {region.host + first + thread * region.thread_stride,
-                            static_cast<std::uint16_t>(thread), 1, group};
-    }
-  });
-  plan.run_count = count;
-  return left;
+  const auto along_row = static_cast<std::int64_t>(steps.step[0]),
+             apart = static_cast<std::int64_t>(region.thread_stride);
+  std::int64_t least = 0, most = 0;
+  for (std::uint32_t group = 0; group < geometry.warp_count * (warp_size / Rows::group_size); ++group) {
+    const std::uint32_t thread =
+        group * Rows::group_size;  // One that does not exist has the %tid of thread 0.
+    const auto first = static_cast<std::int64_t>(geometry.value_at(steps, thread)),
+               last = first + along_row * (Rows::group_size - 1);
+    if (std::abs(first + thread * apart) > INT32_MAX) return;
+    least = std::min({least, first, last});
+    most = std::max({most, first, last});
+    cached.rows.groups[group] = static_cast<std::int32_t>(first + thread * apart);
+  }
+  const std::uint64_t span = most - least + addressing.bytes;
+  if (span > region.bytes) return;
+  cached.rows.stride = along_row + apart;
+  cached.lowest = -least;
+  cached.count = region.bytes - span + 1;
+}
+
+bool plan_scatter(Cta& cta, const Op& op, const Addressing& addressing, std::uint32_t warps) {
+  if (addressing.planner == nullptr) return false;
+  const std::uint32_t first_warp = lowest_bit(warps);
+  const Request first =
+      addressing.request(cta, op, first_warp * warp_size + lowest_bit(cta.active().lanes[first_warp]));
+  const Region& region = cached_region(cta, op, addressing.intent).region;
+  const bool is_cached = first.address - region.address < region.bytes && addressing.bytes <= region.bytes;
+  if ((!is_cached && !refill_cache(cta, op, first)) || region.thread_stride > UINT32_MAX / max_threads)
+    return false;
+  cta.scatter.warps = warps;
+  return addressing.planner(cta.scatter,
+                            {cta.registers.view(op.sources[0]), addressing.offset, addressing.bytes},
+                            within_reach(region, first.address), cta.active());
 }
 
 }  // namespace ptxemu::engine

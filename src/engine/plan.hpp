@@ -1,20 +1,71 @@
-// Plans a load or a store whose address is affine, without looking at any lane.
+// Checks the addresses of a load, a store or an atomic for whole warps at once.
+//
+// An op tries the region that it touched last. Any warp that is in doubt goes lane by lane, and only that
+// path reports faults.
 #pragma once
 
-#include "engine/geometry.hpp"
+#include <utility>
+
+#include "engine/binding.hpp"
+#include "engine/locate.hpp"
 
 namespace ptxemu::engine {
 
-// Whether each group of 16 threads has evenly spaced addresses.
-inline bool has_runs(const Geometry& geometry, const Affine& address, std::uint64_t width_mask) {
-  const bool is_tame =
-      width_mask != UINT64_MAX || address.step[0] + (std::uint64_t{1} << 48) < std::uint64_t{1} << 49;
-  return is_tame && (geometry.block.x % Plan::group_size == 0 || geometry.is_linear(address, width_mask));
+// How an op makes its address.
+struct Addressing {
+  // `by_warps`: else it always goes lane by lane.
+  Addressing(Op& op, Binding& binding, Intent of, bool by_warps);
+
+  Request request(const Cta& cta, const Op& op, std::uint32_t thread) const {
+    return {space, (cta.registers.get(op.sources[0], thread) + offset) & width_mask, bytes, bytes, intent};
+  }
+
+  std::uint64_t offset;
+  std::uint64_t width_mask;
+  std::uint32_t bytes;
+  isa::Space space;
+  Intent intent;
+  Planner* planner = nullptr;
+};
+
+void remake_rows(CachedRows& cached, const Geometry& geometry, const Affine& address,
+                 const Addressing& addressing, const Region& region);
+
+// Thread 0's bytes, if the address is not a vector and all threads lie in the op's region. Then the rest
+// follows from the op's entry of Cta::rows.
+inline std::byte* plan_rows(Cta& cta, const Op& op, const Addressing& addressing) {
+  const Register& base = cta.registers[op.sources[0]];
+  if (base.shape == Shape::vector) return nullptr;
+  const Region& region = cached_region(cta, op, addressing.intent).region;
+  CachedRows& cached = cta.rows[op.cache / 2];
+  const auto& step = base.value.step;
+  if (cached.region != region.host || ((step[0] ^ cached.step[0]) | (step[1] ^ cached.step[1]) |
+                                       (step[2] ^ cached.step[2])) != 0) [[unlikely]] {
+    remake_rows(cached, *cta.geometry, base.value, addressing, region);
+  }
+  const std::uint64_t address = (base.value.base + addressing.offset) & addressing.width_mask,
+                      offset = address - region.address;
+  if (offset - cached.lowest >= cached.count || (address & (addressing.bytes - 1)) != 0) return nullptr;
+  // The next CTAs, or trips of a loop, will most likely move on by as much again.
+  constexpr std::int64_t lead = 2;
+  cached.rows.ahead = lead * static_cast<std::int64_t>(offset - std::exchange(cached.last_offset, offset));
+  return region.host + offset;
 }
 
-// As a Planner does.
-std::uint32_t plan_runs(Plan& plan, const Geometry& geometry, const Affine& address,
-                        const Addresses& addresses, const Region& region, const Mask& active,
-                        std::uint32_t warps);
+// Fills Cta::scatter, if the active threads of those warps all lie in one region.
+bool plan_scatter(Cta& cta, const Op& op, const Addressing& addressing, std::uint32_t warps);
+
+// In the order of the warps, calls `follow_plan()` after each plan that it can make, and `one_thread(thread)`
+// for the active threads of the other warps.
+template <class FollowPlan, class OneThread>
+void plan_or_go_by_lanes(Cta& cta, const Op& op, const Addressing& addressing, FollowPlan follow_plan,
+                         OneThread one_thread) {
+  const std::uint32_t warps = cta.active().warps;
+  if (plan_scatter(cta, op, addressing, warps)) return follow_plan();
+  for_each_bit(warps, [&](std::uint32_t warp) {
+    if (warps != 1U << warp && plan_scatter(cta, op, addressing, 1U << warp)) return follow_plan();
+    for_each_bit(cta.active().lanes[warp], [&](std::uint32_t lane) { one_thread(warp * warp_size + lane); });
+  });
+}
 
 }  // namespace ptxemu::engine

@@ -12,7 +12,8 @@ void RegisterFile::configure(const lower::Program& program, const Geometry& geom
     return memory::align_up(warp_bytes(bank) * (geometry.warp_count + 1), 64);
   };
   scratch_bytes_ = slot_bytes(Bank::wide);
-  std::size_t bytes = max_elements * scratch_bytes_;
+  // A branch reads the words of all possible warps, so the last slot has room after it.
+  std::size_t bytes = max_elements * scratch_bytes_ + max_warps * warp_bytes(Bank::predicate);
   for (const Bank bank : program.banks) bytes += slot_bytes(bank);
   if (pages_.size() < bytes) pages_ = memory::Pages(bytes);
 

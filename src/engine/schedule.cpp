@@ -38,7 +38,7 @@ void Schedule::park(const Op* at, const Mask& threads, State state) {
   if (Group* group = find(at, state)) {
     group->threads.add(threads);
   } else {
-    parked_.push_back({at, state, threads});
+    parked_.emplace_back(at, state, threads);
     needs_.push_back(at->live);
   }
   if (state == State::ready && (threads.warps & focus_) != 0) limit_ = std::min(limit_, at);
@@ -56,6 +56,7 @@ std::uint32_t Schedule::choose_warps() {
 }
 
 const Op* Schedule::resume() {
+  if (parked_.empty()) return nullptr;
   if (policy_.warp_at_a_time) focus_ = choose_warps();
   Group* lowest = nullptr;
   limit_ = end_;

@@ -1,5 +1,5 @@
-// Fills and copies whole registers.
-#include "engine/lanes/variants.hpp"
+// Fills, copies and tests whole registers.
+#include "engine/lanes/pack.hpp"
 
 namespace ptxemu::engine {
 namespace {
@@ -71,7 +71,36 @@ template <class T>
 constexpr Filler filler_of{variants_of<Ramp<T>>, variants_of<Spread<T>>, variants_of<Copy<T>>,
                            variants_of<Blend<T>>};
 
+struct SplitLoop {
+  template <InstructionSet Set>
+  static Taken run(Mask& active, const std::uint32_t* words, std::uint32_t flip, Mask& taken) {
+    Truths any_taken, any_left;
+    PTXEMU_INDEPENDENT_LANES
+    for (std::uint32_t warp = 0; warp < max_warps; ++warp) {
+      const std::uint32_t lanes = active.lanes[warp], chosen = lanes & (words[warp] ^ flip);
+      taken.lanes[warp] = chosen;
+      any_taken[warp] = chosen != 0 ? all_lanes : 0;
+      any_left[warp] = chosen != lanes ? all_lanes : 0;
+    }
+    const std::uint32_t taken_warps = pack<Set>(any_taken), left_warps = pack<Set>(any_left);
+    if (left_warps == 0) return Taken::by_all;
+    if (taken_warps == 0) return Taken::by_none;
+
+    std::uint32_t count = 0;
+    for_each_bit(taken_warps, [&](std::uint32_t warp) { count += std::popcount(taken.lanes[warp]); });
+    PTXEMU_INDEPENDENT_LANES
+    for (std::uint32_t warp = 0; warp < max_warps; ++warp) active.lanes[warp] ^= taken.lanes[warp];
+    taken.warps = taken_warps;
+    taken.threads = count;
+    active.warps = left_warps;
+    active.threads -= count;
+    return Taken::by_some;
+  }
+};
+
 }  // namespace
+
+Variants<Split> splitter() { return variants_of<SplitLoop>; }
 
 const Filler& filler(unsigned lane_bytes) {
   return lane_bytes == 8 ? filler_of<std::uint64_t> : filler_of<std::uint32_t>;

@@ -88,6 +88,15 @@ struct Filler {
 
 const Filler& filler(unsigned lane_bytes);
 
+// Branches --------------------------------------------------------------------------------------------------
+
+enum class Taken : std::uint8_t { by_none, by_some, by_all };
+
+// Who of the active threads has a bit in `words` that differs from that in `flip`. If some have, they move to
+// `taken`. All 32 words are read.
+using Split = Taken(Mask& active, const std::uint32_t* words, std::uint32_t flip, Mask& taken);
+Variants<Split> splitter();
+
 // Loads and stores ------------------------------------------------------------------------------------------
 
 // Bytes of the host that stand for a range of addresses.
@@ -98,44 +107,46 @@ struct Region {
   std::uint64_t thread_stride = 0;  // Not 0 where each thread has its own copy.
 };
 
-// Where the threads of one access find their bytes. All of it has passed the checks.
-struct Plan {
+// Where the threads of an affine access find their bytes, counted from those of thread 0. All 16 lanes of a
+// group have passed the checks, active or not.
+struct Rows {
   static constexpr std::uint32_t group_size = 16;
-  static constexpr std::uint16_t whole_group = 0xffff;
 
-  // Consecutive threads, in groups of 16, that lie `stride` apart. Those outside `lanes` may be read.
-  struct Run {
-    std::byte* host;
-    std::uint16_t first_thread;
-    std::uint16_t groups;
-    std::uint16_t lanes;  // Of each group.
-  };
+  std::int64_t stride = 0;  // From one thread of a group to the next.
+  std::int64_t ahead = 0;   // To what the op will probably touch soon.
+  std::array<std::int32_t, max_threads / group_size> groups{};
+};
 
-  std::int64_t stride;
-  std::uint32_t run_count;
-  std::uint32_t scattered_warps;  // Their threads are each at `base` plus their offset.
+// The same for any access, counted from `base`. An inactive lane has the offset 0.
+struct Scatter {
   std::byte* base;
-  std::array<Run, max_threads / group_size> runs;
-  alignas(64) std::array<std::uint64_t, max_threads> offsets;
+  std::uint32_t warps;
+  std::uint32_t side_by_side;  // The warps whose 32 lanes follow each other.
+  alignas(64) std::array<std::uint32_t, max_threads> offsets;
 };
 
 struct Addresses {
   View lanes;
   std::uint64_t offset = 0;
-  std::uint64_t width_mask = 0;
-  std::uint64_t access_bytes = 0;
+  std::uint32_t access_bytes = 0;
 };
 
-// Plans those of `warps` whose active threads are all aligned and within the region, and gives the others.
-using Planner = std::uint32_t(Plan& plan, const Addresses& addresses, const Region& region,
-                              const Mask& active, std::uint32_t warps);
-Variants<Planner> planner(unsigned lane_bytes);
+// False unless the active threads of Scatter::warps are all aligned and within the region, which must hold
+// one access and, with all its threads' copies, be shorter than 4 GiB.
+using Planner = bool(Scatter& plan, const Addresses& addresses, const Region& region, const Mask& active);
+Variants<Planner> planner(unsigned lane_bytes, unsigned address_bytes);
 
 inline constexpr std::size_t max_elements = 8;
-using Load = void(const Plan& plan, const Mask& active, std::byte* const* elements);
-using Store = void(const Plan& plan, const Mask& active, const View* elements);
+
+// `Elements` are the lanes that are loaded into, or stored from.
+template <class Elements>
+struct Mover {
+  void (*rows)(std::byte* host, const Rows& rows, const Mask& active, const Elements* elements) = nullptr;
+  void (*scattered)(const Scatter& plan, const Mask& active, const Elements* elements) = nullptr;
+};
+
 // Empty for a rare size.
-Variants<Load> loader(unsigned element_bytes, unsigned elements, bool sign_extends);
-Variants<Store> storer(unsigned element_bytes, unsigned elements);
+Mover<std::byte*> loader(InstructionSet set, unsigned element_bytes, unsigned elements, bool sign_extends);
+Mover<View> storer(InstructionSet set, unsigned element_bytes, unsigned elements);
 
 }  // namespace ptxemu::engine

@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "engine/lanes/variants.hpp"
+#include "engine/lanes/pack.hpp"
 
 namespace ptxemu::engine {
 
@@ -35,11 +35,14 @@ struct WarpSource<bool> {
   std::uint32_t word;
 };
 
+using ResultLanes = decltype(LaneOperands::results);
+
 template <class T>
 struct WarpResult {
-  WarpResult(std::byte* storage, std::uint32_t warp)
-      : lanes(reinterpret_cast<Lane<T>*>(storage) + warp * warp_size) {}
+  WarpResult(const ResultLanes& storage, std::uint32_t warp)
+      : lanes(reinterpret_cast<Lane<T>*>(storage[0]) + warp * warp_size) {}
   void put(std::uint32_t lane, T value) { lanes[lane] = static_cast<Lane<T>>(value); }
+  template <InstructionSet>
   void finish() {}
 
   Lane<T>* lanes;
@@ -47,25 +50,30 @@ struct WarpResult {
 
 template <>
 struct WarpResult<bool> {
-  WarpResult(std::byte* storage, std::uint32_t warp) : to(reinterpret_cast<std::uint32_t*>(storage) + warp) {}
-  void put(std::uint32_t lane, bool value) { word |= -std::uint32_t{value} & lane_bits<std::uint32_t>[lane]; }
-  void finish() const { *to = word; }
+  WarpResult(const ResultLanes& storage, std::uint32_t warp)
+      : to(reinterpret_cast<std::uint32_t*>(storage[0]) + warp) {}
+  void put(std::uint32_t lane, bool value) { truths[lane] = value ? all_lanes : 0; }
+  template <InstructionSet Set>
+  void finish() const {
+    *to = pack<Set>(truths);
+  }
 
   std::uint32_t* to;
-  std::uint32_t word = 0;
+  Truths truths;
 };
 
 template <class First, class Second>
 struct WarpResult<std::pair<First, Second>> {
-  WarpResult(const std::array<std::byte*, 2>& storage, std::uint32_t warp)
-      : first(storage[0], warp), second(storage[1], warp) {}
+  WarpResult(const ResultLanes& storage, std::uint32_t warp)
+      : first(storage, warp), second({storage[1]}, warp) {}
   void put(std::uint32_t lane, std::pair<First, Second> value) {
     first.put(lane, value.first);
     second.put(lane, value.second);
   }
+  template <InstructionSet Set>
   void finish() {
-    first.finish();
-    second.finish();
+    first.template finish<Set>();
+    second.template finish<Set>();
   }
 
   WarpResult<First> first;
@@ -80,27 +88,28 @@ inline constexpr std::array<std::uint8_t, 2> result_bytes<std::pair<First, Secon
 
 template <auto F, class Result, class... Sources>
 struct LaneLoop {
-  template <InstructionSet>
+  template <InstructionSet Set>
   static void run(const LaneOperands& operands, std::uint32_t warps) {
-    over_warps(operands, warps, std::index_sequence_for<Sources...>{});
+    over_warps<Set>(operands, warps, std::index_sequence_for<Sources...>{});
   }
 
-  template <std::size_t... Index>
-  static void over_warps(const LaneOperands operands, std::uint32_t warps, std::index_sequence<Index...>) {
+  template <InstructionSet Set, std::size_t... Index>
+  static void over_warps(const LaneOperands& operands, std::uint32_t warps, std::index_sequence<Index...>) {
+    // Copies, which the compiler knows that no store to a lane changes.
+    const std::array<View, sizeof...(Index)> sources{
+        View{operands.sources[Index].data, operands.sources[Index].stride}...};
+    std::byte *const first = operands.results[0], *const second = operands.results[1];
     for (; warps != 0; warps &= warps - 1) {
       const std::uint32_t warp = lowest_bit(warps);
-      if constexpr (result_bytes<Result>[1] != 0) {
-        over_lanes({operands.results, warp}, {operands.sources[Index], warp}...);
-      } else {
-        over_lanes({operands.results[0], warp}, {operands.sources[Index], warp}...);
-      }
+      WarpResult<Result> result({first, second}, warp);
+      over_lanes(result, {sources[Index], warp}...);
+      result.template finish<Set>();
     }
   }
 
-  static void over_lanes(WarpResult<Result> result, WarpSource<Sources>... sources) {
+  static void over_lanes(WarpResult<Result>& result, WarpSource<Sources>... sources) {
     PTXEMU_INDEPENDENT_LANES
     for (std::uint32_t lane = 0; lane < warp_size; ++lane) result.put(lane, F(sources[lane]...));
-    result.finish();
   }
 };
 

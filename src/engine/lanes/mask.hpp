@@ -50,7 +50,8 @@ struct Mask {
     threads += more == all_lanes ? warp_size : count_bits(more);
   }
   void add(const Mask& other) {
-    for (std::uint32_t warp = 0; warp < max_warps; ++warp) lanes[warp] |= other.lanes[warp];
+    const auto more = other.lanes;  // A copy cannot overlap, so the loop becomes vector code.
+    for (std::uint32_t warp = 0; warp < max_warps; ++warp) lanes[warp] |= more[warp];
     warps |= other.warps;
     threads += other.threads;
   }
@@ -62,10 +63,17 @@ struct Mask {
     threads -= count_bits(fewer);
   }
   void remove(const Mask& other) {
+    if (other.threads == threads) {
+      lanes = {};
+      warps = threads = 0;
+      return;
+    }
+    std::uint32_t emptied = 0;
     for_each_bit(other.warps, [&](std::uint32_t warp) {
       lanes[warp] &= ~other.lanes[warp];
-      warps &= ~(std::uint32_t{lanes[warp] == 0} << warp);
+      emptied |= std::uint32_t{lanes[warp] == 0} << warp;
     });
+    warps &= ~emptied;
     threads -= other.threads;
   }
 

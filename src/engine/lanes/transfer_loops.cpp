@@ -1,4 +1,5 @@
-// Moves the bytes of planned loads and stores, and plans those whose addresses have no shape.
+// Moves the bytes of loads and stores that have passed the checks, and checks addresses that have no shape.
+#include <algorithm>
 #include <type_traits>
 #include <utility>
 
@@ -7,57 +8,56 @@
 namespace ptxemu::engine {
 namespace {
 
-constexpr std::uint32_t group_size = Plan::group_size;
+constexpr std::uint32_t group_size = Rows::group_size;
+constexpr std::uint32_t whole_group = (1U << group_size) - 1;
+constexpr std::int64_t cache_line = 64;
 
-template <class Address>
-struct PlanWarps {
+// A lane holds a Lane, of which an Address counts.
+template <class Lane, class Address>
+struct PlanScatter {
   template <InstructionSet>
-  static std::uint32_t run(Plan& plan, const Addresses& addresses, const Region& region, const Mask& active,
-                           std::uint32_t warps) {
-    const std::uint64_t size = addresses.access_bytes, last = region.bytes - size, start = region.address;
-    const std::uint64_t added = addresses.offset, width = addresses.width_mask, apart = region.thread_stride;
-    plan.stride = static_cast<std::int64_t>(size);
-    plan.base = region.host;
-    std::uint32_t left = 0;
-    for_each_bit(warps, [&](std::uint32_t warp) {
-      const Address* const lanes = addresses.lanes.warp<Address>(warp);
-      const std::uint64_t chosen = active.lanes[warp];
-      const auto first_thread = static_cast<std::uint16_t>(warp * warp_size);
-      std::uint64_t* const offsets = &plan.offsets[first_thread];
-      // An offset outside 0..last sets the top bit of itself or of the difference.
-      std::uint64_t outside = 0, low_bits = 0, breaks = 0;
-      std::uint64_t in_a_row = ((lanes[0] + added) & width) - start;
+  static bool run(Scatter& plan, const Addresses& addresses, const Region& region, const Mask& active) {
+    const std::uint32_t size = addresses.access_bytes, last = region.bytes - size,
+                        apart = region.thread_stride;
+    const auto to_offset = static_cast<Address>(addresses.offset - region.address);
+    const auto start = static_cast<std::uint32_t>(region.address);
+    const View view{addresses.lanes.data, addresses.lanes.stride};
+    alignas(64) std::array<std::uint32_t, warp_size> wrong{};  // Gathered over all warps, and tested once.
+    std::uint32_t side_by_side = 0;
+    for_each_bit(plan.warps, [&](std::uint32_t warp) {
+      const Lane* const lanes = view.warp<Lane>(warp);
+      const std::uint32_t chosen = active.lanes[warp];
+      std::uint32_t* const offsets = &plan.offsets[warp * warp_size];
       PTXEMU_INDEPENDENT_LANES
       for (std::uint32_t lane = 0; lane < warp_size; ++lane) {
-        const std::uint64_t counts = (chosen & lane_bits<std::uint64_t>[lane]) != 0 ? ~std::uint64_t{0} : 0;
-        const std::uint64_t address = (lanes[lane] + added) & width, offset = address - start;
-        offsets[lane] = offset;
-        outside |= (offset | (last - offset)) & counts;
-        low_bits |= address & counts;
-        breaks |= offset ^ in_a_row;
-        in_a_row += size;
+        const std::uint32_t counts = (chosen & lane_bits<std::uint32_t>[lane]) != 0 ? all_lanes : 0;
+        const Address offset = static_cast<Address>(lanes[lane]) + to_offset;
+        const auto low = static_cast<std::uint32_t>(offset),
+                   high = static_cast<std::uint32_t>(offset >> 16 >> 16);
+        wrong[lane] |= (high | (std::max(low, last) ^ last) | ((low + start) & (size - 1))) & counts;
+        offsets[lane] = low & counts;
       }
-      if ((outside >> 63 | (low_bits & (size - 1))) != 0) {
-        left |= 1U << warp;
-      } else if ((breaks | apart) == 0 && chosen == all_lanes) {
-        plan.runs[plan.run_count++] = {region.host + offsets[0], first_thread, warp_size / group_size,
-                                       Plan::whole_group};
-      } else {
-        plan.scattered_warps |= 1U << warp;
-        if (apart == 0) return;
-        std::uint64_t own = first_thread * apart;
-        for (std::uint32_t lane = 0; lane < warp_size; ++lane, own += apart) offsets[lane] += own;
+      if (apart != 0) {
+        for (std::uint32_t lane = 0; lane < warp_size; ++lane)
+          offsets[lane] += (warp * warp_size + lane) * apart;
+      } else if (chosen == all_lanes && lanes[warp_size - 1] - lanes[0] == (warp_size - 1) * size) {
+        std::uint32_t breaks = 0, expected = offsets[0];
+        for (std::uint32_t lane = 0; lane < warp_size; ++lane, expected += size)
+          breaks |= offsets[lane] ^ expected;
+        side_by_side |= std::uint32_t{breaks == 0} << warp;
       }
     });
-    return left;
+    plan.base = region.host;
+    plan.side_by_side = side_by_side;
+    std::uint32_t any_wrong = 0;
+    for (const std::uint32_t bits : wrong) any_wrong |= bits;
+    return any_wrong == 0;
   }
 };
 
-// Memory is read and written as T, which may be any of the kernel's types.
+// The kernel may see the same bytes as any of its types.
 template <class T>
-struct [[gnu::may_alias]] Cell {
-  T value;
-};
+using Cell [[gnu::may_alias]] = T;
 
 template <class T>
 using LaneFor = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
@@ -65,130 +65,161 @@ using LaneFor = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>
 template <std::int64_t Bytes>
 using Stride = std::integral_constant<std::int64_t, Bytes>;
 
-// Calls `move(lanes, lane, cells)` for the threads of the plan's runs, where `lanes` is `lanes_at` of the
-// group's first thread.
-template <class T, bool Writes, class LanesAt, class Move>
-void follow_runs(const Plan& plan, auto stride, LanesAt lanes_at, Move move) {
-  for (std::uint32_t index = 0, count = plan.run_count; index < count; ++index) {
-    const Plan::Run run = plan.runs[index];
-    std::byte* host = run.host;
-    const auto cells = [&](std::int64_t lane) { return reinterpret_cast<Cell<T>*>(host + lane * stride); };
-    for (std::uint32_t first = run.first_thread, end = first + run.groups * group_size; first < end;
-         first += group_size) {
-      const auto lanes = lanes_at(first);
-      if (Writes && run.lanes != Plan::whole_group) {
-        for_each_bit(run.lanes, [&](std::uint32_t lane) { move(lanes, lane, cells(lane)); });
-      } else if constexpr (Writes && std::is_integral_v<decltype(stride)>) {
-        // Threads may share an address, and then the last one wins.
-        for (std::int64_t lane = 0; lane < group_size; ++lane) move(lanes, lane, cells(lane));
-      } else {
-        PTXEMU_INDEPENDENT_LANES
-        for (std::int64_t lane = 0; lane < group_size; ++lane) move(lanes, lane, cells(lane));
-      }
-      host += std::int64_t{group_size} * stride;
-    }
-  }
-}
-
-template <class T, class LanesAt, class Move>
-void follow_scattered(const Plan& plan, const Mask& active, LanesAt lanes_at, Move move) {
-  std::byte* const base = plan.base;
-  for_each_bit(plan.scattered_warps, [&](std::uint32_t warp) {
-    const auto lanes = lanes_at(warp * warp_size);
-    const std::uint64_t* const offsets = &plan.offsets[warp * warp_size];
-    const auto move_lane = [&](std::uint32_t lane) {
-      move(lanes, lane, reinterpret_cast<Cell<T>*>(base + offsets[lane]));
-    };
-    if (active.lanes[warp] != all_lanes) return for_each_bit(active.lanes[warp], move_lane);
-#pragma GCC unroll 4
-    for (std::uint32_t lane = 0; lane < warp_size; ++lane) move_lane(lane);
-  });
-}
-
+// The two directions. `move` takes one lane of a warp's elements from, or to, a thread's bytes.
 template <class T, class Indices>
-struct LoadLoop;
+struct Loading;
 
 template <class T, std::size_t... Element>
-struct LoadLoop<T, std::index_sequence<Element...>> {
-  template <InstructionSet>
-  static void run(const Plan& plan, const Mask& active, std::byte* const* elements) {
-    const std::array to{reinterpret_cast<LaneFor<T>*>(elements[Element])...};
-    const auto lanes_at = [&](std::uint32_t thread) { return std::array{(to[Element] + thread)...}; };
-    const auto move = [](const auto& lanes, std::int64_t lane, const Cell<T>* cells) {
-      const std::array values{static_cast<LaneFor<T>>(cells[Element].value)...};
-      ((lanes[Element][lane] = values[Element]), ...);
-    };
-    if (constexpr Stride<sizeof(T) * sizeof...(Element)> side_by_side; plan.stride == side_by_side) {
-      follow_runs<T, false>(plan, side_by_side, lanes_at, move);
-    } else if (plan.stride == 0) {
-      follow_runs<T, false>(plan, Stride<0>{}, lanes_at, move);
-    } else {
-      follow_runs<T, false>(plan, plan.stride, lanes_at, move);
-    }
-    follow_scattered<T>(plan, active, lanes_at, move);
+struct Loading<T, std::index_sequence<Element...>> {
+  using Elements = std::byte*;
+  static constexpr bool writes = false;
+  static constexpr std::int64_t bytes = sizeof(T) * sizeof...(Element);
+
+  static auto hold(const Elements* elements) {
+    return std::array{reinterpret_cast<LaneFor<T>*>(elements[Element])...};
+  }
+  static auto of_warp(const auto& held, std::size_t warp) {
+    return std::array{(held[Element] + warp * warp_size)...};
+  }
+  static void move(const auto& lanes, std::int64_t lane, const std::byte* host) {
+    const std::array values{static_cast<LaneFor<T>>(reinterpret_cast<const Cell<T>*>(host)[Element])...};
+    ((lanes[Element][lane] = values[Element]), ...);
   }
 };
 
 template <class T, class Indices>
-struct StoreLoop;
+struct Storing;
 
 template <class T, std::size_t... Element>
-struct StoreLoop<T, std::index_sequence<Element...>> {
-  template <InstructionSet>
-  static void run(const Plan& plan, const Mask& active, const View* elements) {
-    const std::array from{elements[Element]...};
-    const auto lanes_at = [&](std::uint32_t thread) {
-      return std::array{
-          (from[Element].template warp<LaneFor<T>>(thread / warp_size) + thread % warp_size)...};
-    };
-    const auto move = [](const auto& lanes, std::int64_t lane, Cell<T>* cells) {
-      const std::array values{static_cast<T>(lanes[Element][lane])...};
-      ((cells[Element].value = values[Element]), ...);
-    };
-    if (constexpr Stride<sizeof(T) * sizeof...(Element)> side_by_side; plan.stride == side_by_side) {
-      follow_runs<T, true>(plan, side_by_side, lanes_at, move);
-    } else {
-      follow_runs<T, true>(plan, plan.stride, lanes_at, move);
-    }
-    follow_scattered<T>(plan, active, lanes_at, move);
+struct Storing<T, std::index_sequence<Element...>> {
+  using Elements = View;
+  static constexpr bool writes = true;
+  static constexpr std::int64_t bytes = sizeof(T) * sizeof...(Element);
+
+  static auto hold(const Elements* elements) {
+    return std::array{View{elements[Element].data, elements[Element].stride}...};
+  }
+  static auto of_warp(const auto& held, std::uint32_t warp) {
+    return std::array{held[Element].template warp<LaneFor<T>>(warp)...};
+  }
+  static void move(const auto& lanes, std::int64_t lane, std::byte* host) {
+    const std::array values{static_cast<T>(lanes[Element][lane])...};
+    ((reinterpret_cast<Cell<T>*>(host)[Element] = values[Element]), ...);
   }
 };
 
-template <template <class, class> class Loop, class T>
-auto by_elements(unsigned elements) {
-  constexpr auto scalar = variants_of<Loop<T, std::make_index_sequence<1>>>;
-  if (elements == 1) return scalar;
+// Moves the 16 lanes from `first` on. A store touches only the chosen ones.
+template <class Way>
+void move_group(const auto& lanes, std::int64_t first, std::uint32_t chosen, std::byte* host, auto stride) {
+  // Threads whose stride is not known may share an address, and then the last one wins.
+  if (Way::writes && (chosen != whole_group || std::is_integral_v<decltype(stride)>)) {
+    return for_each_bit(chosen,
+                        [&](std::int64_t lane) { Way::move(lanes, first + lane, host + lane * stride); });
+  }
+  PTXEMU_INDEPENDENT_LANES
+  for (std::int64_t lane = 0; lane < group_size; ++lane) Way::move(lanes, first + lane, host + lane * stride);
+}
+
+template <class Way>
+struct MoveRows {
+  template <InstructionSet>
+  static void run(std::byte* host, const Rows& rows, const Mask& active,
+                  const typename Way::Elements* elements) {
+    const auto held = Way::hold(elements);
+    const auto move_all = [&](auto stride, auto prefetches) {
+      const std::int64_t ahead = rows.ahead;
+      for_each_bit(active.warps, [&](std::uint32_t warp) {
+        const auto lanes = Way::of_warp(held, warp);
+        const std::uint32_t chosen = active.lanes[warp];
+        const std::array groups{host + rows.groups[2 * warp], host + rows.groups[2 * warp + 1]};
+        for (std::int64_t line = 0; prefetches && line < group_size * Way::bytes; line += cache_line) {
+          __builtin_prefetch(groups[0] + ahead + line, Way::writes);
+          __builtin_prefetch(groups[1] + ahead + line, Way::writes);
+        }
+        move_group<Way>(lanes, 0, chosen & whole_group, groups[0], stride);
+        move_group<Way>(lanes, group_size, chosen >> group_size, groups[1], stride);
+      });
+    };
+    if (rows.stride == Way::bytes) {
+      move_all(Stride<Way::bytes>{}, rows.ahead != 0);
+    } else if (!Way::writes && rows.stride == 0) {
+      move_all(Stride<0>{}, std::false_type{});
+    } else {
+      move_all(rows.stride, std::false_type{});
+    }
+  }
+};
+
+template <class Way>
+struct MoveScattered {
+  static constexpr int few_lanes = 10;  // More are quicker loaded all, without a branch.
+
+  template <InstructionSet>
+  static void run(const Scatter& plan, const Mask& active, const typename Way::Elements* elements) {
+    const auto held = Way::hold(elements);
+    std::byte* const base = plan.base;
+    for_each_bit(plan.side_by_side, [&](std::uint32_t warp) {
+      const auto lanes = Way::of_warp(held, warp);
+      std::byte* const host = base + plan.offsets[warp * warp_size];
+      PTXEMU_INDEPENDENT_LANES
+      for (std::int64_t lane = 0; lane < warp_size; ++lane) Way::move(lanes, lane, host + lane * Way::bytes);
+    });
+    for_each_bit(plan.warps & ~plan.side_by_side, [&](std::uint32_t warp) {
+      const auto lanes = Way::of_warp(held, warp);
+      const std::uint32_t* const offsets = &plan.offsets[warp * warp_size];
+      const auto move_lane = [&](std::uint32_t lane) { Way::move(lanes, lane, base + offsets[lane]); };
+      const std::uint32_t chosen = active.lanes[warp];
+      if (Way::writes ? chosen != all_lanes : std::popcount(chosen) <= few_lanes)
+        return for_each_bit(chosen, move_lane);
+#pragma GCC unroll 8
+      for (std::uint32_t lane = 0; lane < warp_size; ++lane) move_lane(lane);
+    });
+  }
+};
+
+template <template <class, class> class Way, class T, std::size_t Elements>
+auto mover(InstructionSet set) {
+  using This = Way<T, std::make_index_sequence<Elements>>;
+  return Mover<typename This::Elements>{variants_of<MoveRows<This>>[set],
+                                        variants_of<MoveScattered<This>>[set]};
+}
+
+template <template <class, class> class Way, class T>
+auto by_elements(InstructionSet set, unsigned elements) {
+  if (elements == 1) return mover<Way, T, 1>(set);
   if constexpr (std::is_unsigned_v<T>) {
-    if (elements == 2) return variants_of<Loop<T, std::make_index_sequence<2>>>;
+    if (elements == 2) return mover<Way, T, 2>(set);
   }
   if constexpr (std::is_unsigned_v<T> && sizeof(T) < 8) {
-    if (elements == 4) return variants_of<Loop<T, std::make_index_sequence<4>>>;
+    if (elements == 4) return mover<Way, T, 4>(set);
   }
-  return decltype(scalar){};
+  return decltype(mover<Way, T, 1>(set)){};
 }
 
-template <template <class, class> class Loop>
-auto by_size(unsigned element_bytes, unsigned elements) {
-  if (element_bytes == 1) return by_elements<Loop, std::uint8_t>(elements);
-  if (element_bytes == 2) return by_elements<Loop, std::uint16_t>(elements);
-  if (element_bytes == 4) return by_elements<Loop, std::uint32_t>(elements);
-  return by_elements<Loop, std::uint64_t>(elements);
+template <template <class, class> class Way>
+auto by_size(InstructionSet set, unsigned element_bytes, unsigned elements) {
+  if (element_bytes == 1) return by_elements<Way, std::uint8_t>(set, elements);
+  if (element_bytes == 2) return by_elements<Way, std::uint16_t>(set, elements);
+  if (element_bytes == 4) return by_elements<Way, std::uint32_t>(set, elements);
+  return by_elements<Way, std::uint64_t>(set, elements);
 }
 
 }  // namespace
 
-Variants<Planner> planner(unsigned lane_bytes) {
-  return lane_bytes == 8 ? variants_of<PlanWarps<std::uint64_t>> : variants_of<PlanWarps<std::uint32_t>>;
+Variants<Planner> planner(unsigned lane_bytes, unsigned address_bytes) {
+  if (lane_bytes == 4) return variants_of<PlanScatter<std::uint32_t, std::uint32_t>>;
+  return address_bytes == 4 ? variants_of<PlanScatter<std::uint64_t, std::uint32_t>>
+                            : variants_of<PlanScatter<std::uint64_t, std::uint64_t>>;
 }
 
-Variants<Load> loader(unsigned element_bytes, unsigned elements, bool sign_extends) {
-  if (sign_extends && element_bytes == 1) return by_elements<LoadLoop, std::int8_t>(elements);
-  if (sign_extends && element_bytes == 2) return by_elements<LoadLoop, std::int16_t>(elements);
-  return by_size<LoadLoop>(element_bytes, elements);
+Mover<std::byte*> loader(InstructionSet set, unsigned element_bytes, unsigned elements, bool sign_extends) {
+  if (sign_extends && element_bytes == 1) return by_elements<Loading, std::int8_t>(set, elements);
+  if (sign_extends && element_bytes == 2) return by_elements<Loading, std::int16_t>(set, elements);
+  return by_size<Loading>(set, element_bytes, elements);
 }
 
-Variants<Store> storer(unsigned element_bytes, unsigned elements) {
-  return by_size<StoreLoop>(element_bytes, elements);
+Mover<View> storer(InstructionSet set, unsigned element_bytes, unsigned elements) {
+  return by_size<Storing>(set, element_bytes, elements);
 }
 
 }  // namespace ptxemu::engine
