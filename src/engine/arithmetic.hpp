@@ -9,11 +9,11 @@
 namespace ptxemu::engine {
 
 // Computes the op once, for sources that are all uniform.
-const Op* compute_uniform(Cta& cta, const Op* op);
+[[gnu::noinline]] const Op* compute_uniform(Cta& cta, const Op* op);
 
 // Runs the op's loop over lanes, for one result.
 template <std::size_t Sources>
-const Op* compute_lanes(Cta& cta, const Op* op) {
+[[gnu::noinline]] const Op* compute_lanes(Cta& cta, const Op* op) {
   LaneOperands operands;
   for (std::size_t index = 0; index < Sources; ++index)
     operands.sources[index] = cta.registers.view(op->sources[index]);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "engine/batch.hpp"
 #include "engine/binding.hpp"
 #include "engine/cta.hpp"
 #include "engine/fault.hpp"
@@ -50,12 +51,24 @@ const Op* wait_at_barrier(Cta& cta, const Op* op) {
   return cta.schedule.stop();
 }
 
+// Whether each member of a batch is there with all of its threads, or with none.
+bool are_members_whole(const Cta& cta) {
+  const Mask &active = cta.active(), &live = cta.schedule.live();
+  std::uint32_t absent = 0;  // Warps with a live thread that is not there.
+  for_each_bit(live.warps, [&](std::uint32_t warp) { absent |= std::uint32_t{active.lanes[warp] != live.lanes[warp]} << warp; });
+  for (std::uint32_t member = 0; member < cta.geometry->members; ++member) {
+    const std::uint32_t warps = cta.geometry->warps_of_member(member);
+    if ((active.warps & warps) != 0 && (absent & warps) != 0) return false;
+  }
+  return true;
+}
+
 // Most barriers are reached by all threads at once.
 const Op* pass_barrier(Cta& cta, const Op* op) {
   const Register& name = cta.registers[op->sources[0]];
   const bool is_whole = cta.active().threads == cta.schedule.live().threads && name.shape == Shape::uniform &&
                         name.value.base < barrier_count && cta.waits.barriers[name.value.base].arrivals == 0;
-  return is_whole ? op + 1 : wait_at_barrier(cta, op);
+  return is_whole || (cta.geometry->members > 1 && are_members_whole(cta)) ? op + 1 : wait_at_barrier(cta, op);
 }
 
 // Releases, and takes off the list, the waits that `is_over` picks.
@@ -76,14 +89,17 @@ Mask counted_threads(const Cta& cta, std::uint32_t name) {
   return threads;
 }
 
-void complete_if_full(Cta& cta, std::uint32_t name) {
-  Barrier& barrier = cta.waits.barriers[name];
+void complete_if_full(Cta& cta, std::uint32_t index) {
+  Barrier& barrier = cta.waits.barriers[index];
+  if (barrier.arrivals == 0) return;
+  const std::uint32_t member = cta.geometry->member_of(lowest_bit(barrier.warps) * warp_size), name = index - member;
+  const std::uint32_t warps = cta.geometry->warps_of_member(member);
   const bool is_full = barrier.expected != 0 ? barrier.arrivals * warp_size >= barrier.expected
-                                             : (cta.schedule.live().warps & ~barrier.warps) == 0;
-  if (barrier.arrivals == 0 || !is_full) return;
+                                             : (cta.schedule.live().warps & warps & ~barrier.warps) == 0;
+  if (!is_full) return;
   if (cta.observer) cta.observer->leave_barrier(name, counted_threads(cta, name));
   release_waits(cta, [&](const Wait& wait) {
-    if (wait.kind != Wait::Kind::counted || wait.key != name) return false;
+    if (wait.kind != Wait::Kind::counted || barrier_index(cta, wait.warp, wait.key) != index) return false;
     const BarrierForm& form = wait.op->kept<BarrierForm>();
     if (!form.reduces()) return true;
     const std::uint32_t result = form.action == Action::popc  ? barrier.ayes
@@ -98,7 +114,7 @@ void complete_if_full(Cta& cta, std::uint32_t name) {
 }
 
 void check_alignment(Cta& cta, const Wait& wait) {
-  const Op*& first = cta.waits.barriers[wait.key].aligned;
+  const Op*& first = cta.waits.barriers[barrier_index(cta, wait.warp, wait.key)].aligned;
   if (first != nullptr && first != wait.op) {
     Finding finding =
         make_finding(cta, *wait.op, first_thread(wait), Finding::Kind::barrier, "divergent barrier");
@@ -119,7 +135,7 @@ bool count_warp(Cta& cta, std::uint32_t warp, std::uint32_t name) {
   for (const Wait& wait : cta.waits.list) lanes |= is_there(wait) ? wait.lanes : 0;
   if (lanes != cta.schedule.live().lanes[warp]) return false;
 
-  Barrier& barrier = cta.waits.barriers[name];
+  Barrier& barrier = cta.waits.barriers[barrier_index(cta, warp, name)];
   cta.waits.used = true;
   ++barrier.arrivals;
   barrier.warps |= 1U << warp;
@@ -136,7 +152,7 @@ bool count_warp(Cta& cta, std::uint32_t warp, std::uint32_t name) {
     if (form.action != Action::arrive) wait.kind = Wait::Kind::counted;
   }
   release_waits(cta, is_there);
-  complete_if_full(cta, name);
+  complete_if_full(cta, barrier_index(cta, warp, name));
   return true;
 }
 

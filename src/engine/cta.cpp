@@ -1,7 +1,9 @@
 #include "engine/cta.hpp"
 
 #include <cstring>
+#include <utility>
 
+#include "engine/batch.hpp"
 #include "engine/hangs.hpp"
 #include "memory/windows.hpp"
 #include "semantics/scalar_types.hpp"
@@ -32,10 +34,25 @@ void set_launch_inputs(Cta& cta) {
       }
     } else if (special.varies == Special::Varies::by_tid && special.component < 3) {
       Affine tid;
-      tid.step[special.component] = cta.geometry->last[special.component] != 0 ? 1 : 0;
+      tid.step[special.component] = special.value(cta, special.component) > 1 ? 1 : 0;
       cta.registers.replace(slot, tid);
     }
   }
+}
+
+// Runs from `op` on, until no thread is ready. If that throws, `op` is the one that did, or null.
+void run_groups(Cta& cta, const Op*& op) {
+  Schedule& schedule = cta.schedule;
+  for (; op != nullptr; op = schedule.resume()) {
+    for (const Op* next = op; next < schedule.limit(); op = next) {
+      cta.executed += std::uint64_t{next->weight} * schedule.active.threads;
+      next = next->run(cta, next);
+    }
+    if (op != schedule.stop()) schedule.park(op, schedule.active);
+    op = nullptr;
+    if (!cta.waits.empty()) cta.waits.settle(cta);
+  }
+  if (!cta.finished() && !schedule.wake_yielded()) fail_blocked(cta);
 }
 
 }  // namespace
@@ -51,8 +68,9 @@ void Cta::configure(const Launch& of, const Geometry& shape, Supervisor& by) {
   rows.assign(of.code.cache_entries / 2, {});
   set_launch_inputs(*this);
 
-  shared_bytes = storage.shared.back().offset + of.config.shared;
-  if (shared.data() == nullptr || shared.size() < shared_bytes) shared = memory::Pages(shared_bytes + 1);
+  shared_bytes = memory::align_up(storage.shared.back().offset + of.config.shared, 64);
+  const std::size_t all_shared = shared_bytes * shape.members + 1;
+  if (shared.size() < all_shared) shared = memory::Pages(all_shared);
   // An odd number of cache lines spreads the threads over the cache's sets.
   local_stride = memory::align_up(storage.local.back().offset + storage.stack_bytes(of.stack_bytes), 16);
   if (local_stride % 128 == 0 && local_stride != 0) local_stride += 16;
@@ -67,21 +85,23 @@ void Cta::begin(std::uint64_t cluster_number, Dim3 at) {
   position = at;
   index = index_of(at, launch->config.grid);
   for (const auto& [slot, special] : code.specials) {
-    if (special.varies == Special::Varies::by_cta)
-      registers.replace(slot, {special.value(*this, special.component)});
+    if (special.varies != Special::Varies::by_cta && special.varies != Special::Varies::by_ctaid) continue;
+    const bool counts_members = geometry->members > 1 && special.component == 0;
+    registers.replace(slot, {special.value(*this, special.component), {0, 0, counts_members ? 1U : 0U}});
   }
   const Schedule::Policy policy{.lockstep = launch->module().target < 70,
                                 .warp_at_a_time = code.mode.plain || launch->schedule.has_value(),
                                 .seed = launch->schedule};
   schedule.begin(code.ops, code.entry(), geometry->all, policy, index);
   waits.clear();
+  first_fault.reset();
   if (code.is_asynchronous) async = {};
   executed = idle_time = 0;
   budget = trips_per_checkpoint;
   checkpoints = 0;
   polled = false;
   // What an earlier CTA left there would make results depend on the number of host threads.
-  if (shared_bytes != 0) std::memset(shared.data(), 0, shared_bytes);
+  if (shared_bytes != 0) std::memset(shared.data(), 0, shared_bytes * geometry->members);
   for (auto& stack : saved) stack.clear();
   output.clear();
   error_output.clear();
@@ -89,19 +109,20 @@ void Cta::begin(std::uint64_t cluster_number, Dim3 at) {
 }
 
 void Cta::run_round() {
-  while (const Op* op = schedule.resume()) {
-    do {
-      executed += std::uint64_t{op->weight} * schedule.active.threads;
-      op = op->run(*this, op);
-    } while (op < schedule.limit());
-    if (op != schedule.stop()) schedule.park(op, schedule.active);
-    if (!waits.empty()) waits.settle(*this);
+  const Op* op = schedule.resume();
+  while (true) {
+    try {
+      run_groups(*this, op);
+      break;
+    } catch (Fault& thrown) {
+      if (geometry->members == 1) throw;
+      op = go_on_after(*this, thrown, op);
+      first_fault = std::make_shared<Fault>(std::move(thrown));
+    }
   }
-  if (finished()) {
-    if (observer) observer->end(*this);
-  } else if (!schedule.wake_yielded()) {
-    fail_blocked(*this);
-  }
+  if (!finished()) return;
+  if (first_fault) throw Fault(*std::exchange(first_fault, nullptr));
+  if (observer) observer->end(*this);
 }
 
 }  // namespace ptxemu::engine

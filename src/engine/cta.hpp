@@ -37,11 +37,12 @@ struct CachedRegion {
 
 // How an op's affine address last lay in that region. Its steps seldom change; only its base does.
 struct CachedRows {
-  const std::byte* region = nullptr;
+  std::uint64_t region = 0;  // Its address.
   std::array<std::uint64_t, 3> step{};
   // All threads are within the region if thread 0's offset is one of `count` from `lowest` on.
   std::uint64_t lowest = 0;
   std::uint64_t count = 0;
+  std::uint64_t last_cta = 0;  // The last CTA to run the op, and its first offset.
   std::uint64_t last_offset = 0;
   Rows rows;
 };
@@ -114,10 +115,11 @@ struct Cta {
   std::span<const std::unique_ptr<Cta>> cluster;  // By rank. They all run on one host thread.
 
   Waits waits;
+  std::shared_ptr<struct Fault> first_fault;  // Of a batch whose earlier members still run.
   AsyncState async;
   std::vector<Plane> planes;  // Room for the operands of a matrix product.
   memory::Pages shared;
-  std::size_t shared_bytes = 0;
+  std::size_t shared_bytes = 0;  // From one member's to the next.
   memory::Pages local;
   std::size_t local_stride = 0;                   // From one thread's to the next.
   std::vector<std::vector<std::uint64_t>> saved;  // The slots of each thread's outer recursive calls.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/async/async.hpp"
+#include "engine/batch.hpp"
 #include "engine/binding.hpp"
 #include "engine/matrix/matrix.hpp"
 #include "engine/texture/binders.hpp"
@@ -85,6 +86,7 @@ Executable::Executable(lower::Program lowered, int device, Mode how)
     std::copy_n(step.sources.begin(), std::min(step.sources.size(), op.sources.size()), op.sources.begin());
     if (!step.targets.empty()) op.target = &ops[step.targets[0]];
     if (step.live >= 0) op.live = program.live[step.live].data();
+    has_loops |= step.kind == lower::Step::Kind::loop;
     op.run = bind_step(op, binding);
     if (op.run == nullptr) missing.push_back({step.origin, "the instruction " + op.operation().spelling});
   }
@@ -97,6 +99,7 @@ Executable::Executable(lower::Program lowered, int device, Mode how)
     }
   }
   unimplemented = to_diagnostics(module, std::move(missing));
+  runs_in_batches = can_run_in_batches(*this);
 }
 
 }  // namespace ptxemu::engine

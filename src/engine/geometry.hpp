@@ -35,7 +35,10 @@ struct Range {
 };
 
 struct Geometry {
-  explicit Geometry(Dim3 extent) : block(extent), last{extent.x - 1, extent.y - 1, extent.z - 1} {
+  // A batch has its members along z.
+  explicit Geometry(Dim3 cta, std::uint32_t batch = 1)
+      : block(cta.x, cta.y, cta.z * batch), last{block.x - 1, block.y - 1, block.z - 1}, members(batch),
+        member_shift(batch == 1 ? std::countr_zero(max_threads) : std::countr_zero(cta.count())) {
     for (std::uint32_t thread = 0; thread < block.count(); ++thread) {
       const Dim3 position = position_of(thread, block);
       tid[0][thread] = position.x;
@@ -45,6 +48,14 @@ struct Geometry {
     }
     warp_count = count_bits(all.warps);
   }
+
+  std::uint32_t member_of(std::uint32_t thread) const { return thread >> member_shift; }
+  std::uint32_t warps_of_member(std::uint32_t member) const {
+    const std::uint32_t count = (1U << member_shift) / warp_size;
+    return (all_lanes >> (max_warps - count)) << (member * count);
+  }
+  // %tid as the kernel sees it.
+  Dim3 tid_of(std::uint32_t thread) const { return position_of(thread & ((1U << member_shift) - 1), block); }
 
   std::uint64_t value_at(const Affine& value, std::uint32_t thread) const {
     return value.base + value.step[0] * tid[0][thread] + value.step[1] * tid[1][thread] +
@@ -76,6 +87,8 @@ struct Geometry {
 
   Dim3 block;
   std::array<std::uint32_t, 3> last;  // The highest %tid. An affine value has no step where that is 0.
+  std::uint32_t members;
+  std::uint32_t member_shift;
   std::uint32_t warp_count = 0;
   Mask all;
   alignas(64) ThreadIndices tid{};

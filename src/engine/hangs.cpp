@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/async/async.hpp"
+#include "engine/batch.hpp"
 #include "engine/fault.hpp"
 #include "ptxemu/text.hpp"
 
@@ -22,7 +23,7 @@ std::string awaited(const Cta& cta, const Op* op) {
   if (wait.kind == Wait::Kind::barrier) {
     return fmt::format("waiting at barrier {} for lanes {:#010x} of warp {}", wait.key, others, wait.warp);
   }
-  const Barrier& barrier = cta.waits.barriers[wait.key];
+  const Barrier& barrier = cta.waits.barriers[barrier_index(cta, wait.warp, wait.key)];
   const std::uint32_t expected =
       barrier.expected != 0 ? barrier.expected : count_bits(cta.schedule.live().warps) * warp_size;
   return fmt::format("waiting at barrier {}, which has counted {} of {} threads", wait.key,
@@ -32,7 +33,7 @@ std::string awaited(const Cta& cta, const Op* op) {
 }  // namespace
 
 std::string describe_threads(const Cta& cta, const Mask& threads) {
-  const std::string first = to_text(position_of(threads.first_thread(), cta.geometry->block));
+  const std::string first = to_text(cta.geometry->tid_of(threads.first_thread()));
   return threads.threads == 1 ? "thread " + first
                               : fmt::format("{}, from {}", counted(threads.threads, "thread"), first);
 }
@@ -56,14 +57,16 @@ Finding describe_hang(const Cta& cta, Finding::Kind kind, std::string message, c
     finding.related.push_back({fmt::format("{}: {}", describe_threads(cta, group.threads), doing),
                                place_of(cta.launch->code.program, *group.at->step)});
   }
-  if (const std::uint32_t exited = cta.geometry->all.threads - cta.schedule.live().threads; exited != 0) {
+  const std::uint64_t block = cta.launch->config.block.count();
+  if (const std::uint64_t exited = block - cta.schedule.live().threads; exited != 0) {
     finding.notes.push_back(fmt::format("{} of the block's {} exited", with_commas(exited),
-                                        counted(cta.geometry->all.threads, "thread")));
+                                        counted(block, "thread")));
   }
   return finding;
 }
 
-void fail_blocked(const Cta& cta) {
+void fail_blocked(Cta& cta) {
+  keep_member_of(cta, cta.schedule.live());
   const auto team = std::ranges::find(cta.waits.list, Wait::Kind::team, &Wait::kind);
   if (team == cta.waits.list.end())
     throw Fault{describe_hang(cta, Finding::Kind::deadlock, "deadlock at a barrier")};

@@ -10,7 +10,7 @@
 namespace ptxemu::engine {
 
 // Every live thread of the CTA waits for another of them.
-[[noreturn]] void fail_blocked(const Cta& cta);
+[[noreturn]] void fail_blocked(Cta& cta);
 
 // "32 threads, from (0,0,0)"
 std::string describe_threads(const Cta& cta, const Mask& threads);

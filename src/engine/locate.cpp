@@ -17,11 +17,11 @@ auto* at_or_below(const Objects& objects, std::uint64_t address, Projection addr
 }
 
 Region region_in(const Cta& cta, const Resolved& at, const std::vector<lower::Extent>& extents,
-                 const std::byte* storage, std::uint64_t thread_stride = 0) {
+                 const std::byte* storage, std::uint64_t thread_stride = 0, std::uint32_t copy_shift = 0) {
   const lower::Extent* extent = at_or_below(extents, at.address, &lower::Extent::address);
   if (extent == nullptr) return {};
   return {extent->address, extent_bytes(cta, at.space, *extent),
-          const_cast<std::byte*>(storage) + extent->offset, thread_stride};
+          const_cast<std::byte*>(storage) + extent->offset, thread_stride, copy_shift};
 }
 
 Region candidate_region(const Cta& cta, const Resolved& at, const Request& request) {
@@ -31,7 +31,8 @@ Region candidate_region(const Cta& cta, const Resolved& at, const Request& reque
   switch (at.space) {
     case Space::shared:
       if (at.owner == nullptr || at.owner->finished()) return {};
-      return region_in(cta, at, storage.shared, at.owner->shared.data());
+      return region_in(cta, at, storage.shared, at.owner->shared.data(), cta.geometry->members > 1 ? cta.shared_bytes : 0,
+                       cta.geometry->member_shift);
     case Space::local:
       return region_in(cta, at, storage.local, cta.local.data(), cta.local_stride);
     case Space::param:
@@ -102,7 +103,7 @@ std::byte* locate_uncached(Cta& cta, const Op& op, std::uint32_t thread, const R
                                                      : find_region(cta, request);
   std::byte* host = nullptr;
   if (region) {
-    host = region->host + thread * region->thread_stride + (request.address - region->address);
+    host = region->host + region->copy_offset(thread) + (request.address - region->address);
   } else if (resolve(cta, request.space, request.address).space == Space::global) {
     host = cta.launch->memory.heap().find(request.address, request.bytes);
   }

@@ -57,7 +57,7 @@ inline std::byte* locate(Cta& cta, const Op& op, std::uint32_t thread, Request r
   const std::uint64_t offset = request.address - region.address;
   if (offset < region.bytes && request.bytes <= region.bytes - offset && space == request.space &&
       (request.address & (request.alignment - 1)) == 0) [[likely]] {
-    return region.host + thread * region.thread_stride + offset;
+    return region.host + region.copy_offset(thread) + offset;
   }
   return locate_uncached(cta, op, thread, request);
 }

@@ -30,7 +30,7 @@ Addressing::Addressing(Op& op, Binding& binding, Intent of, bool by_warps)
 
 void remake_rows(CachedRows& cached, const Geometry& geometry, const Affine& address,
                  const Addressing& addressing, const Region& region) {
-  cached.region = region.host;
+  cached.region = region.address;
   cached.step = address.step;
   cached.count = 0;
   if (geometry.block.x % Rows::group_size != 0 && !geometry.is_linear(address, addressing.width_mask)) return;
@@ -42,22 +42,22 @@ void remake_rows(CachedRows& cached, const Geometry& geometry, const Affine& add
     steps.step[axis] = static_cast<std::int64_t>(step);
   }
 
-  const auto along_row = static_cast<std::int64_t>(steps.step[0]),
-             apart = static_cast<std::int64_t>(region.thread_stride);
+  const auto along_row = static_cast<std::int64_t>(steps.step[0]);
   std::int64_t least = 0, most = 0;
   for (std::uint32_t group = 0; group < geometry.warp_count * (warp_size / Rows::group_size); ++group) {
     const std::uint32_t thread =
         group * Rows::group_size;  // One that does not exist has the %tid of thread 0.
     const auto first = static_cast<std::int64_t>(geometry.value_at(steps, thread)),
                last = first + along_row * (Rows::group_size - 1);
-    if (std::abs(first + thread * apart) > INT32_MAX) return;
+    const auto in_own_copy = static_cast<std::int64_t>(first + region.copy_offset(thread));
+    if (std::abs(in_own_copy) > INT32_MAX) return;
     least = std::min({least, first, last});
     most = std::max({most, first, last});
-    cached.rows.groups[group] = static_cast<std::int32_t>(first + thread * apart);
+    cached.rows.groups[group] = static_cast<std::int32_t>(in_own_copy);
   }
   const std::uint64_t span = most - least + addressing.bytes;
   if (span > region.bytes) return;
-  cached.rows.stride = along_row + apart;
+  cached.rows.stride = along_row + static_cast<std::int64_t>(region.copy_offset(1));
   cached.lowest = -least;
   cached.count = region.bytes - span + 1;
 }

@@ -39,16 +39,17 @@ inline std::byte* plan_rows(Cta& cta, const Op& op, const Addressing& addressing
   const Region& region = cached_region(cta, op, addressing.intent).region;
   CachedRows& cached = cta.rows[op.cache / 2];
   const auto& step = base.value.step;
-  if (cached.region != region.host || ((step[0] ^ cached.step[0]) | (step[1] ^ cached.step[1]) |
+  if (cached.region != region.address || ((step[0] ^ cached.step[0]) | (step[1] ^ cached.step[1]) |
                                        (step[2] ^ cached.step[2])) != 0) [[unlikely]] {
     remake_rows(cached, *cta.geometry, base.value, addressing, region);
   }
   const std::uint64_t address = (base.value.base + addressing.offset) & addressing.width_mask,
                       offset = address - region.address;
   if (offset - cached.lowest >= cached.count || (address & (addressing.bytes - 1)) != 0) return nullptr;
-  // The next CTAs, or trips of a loop, will most likely move on by as much again.
-  constexpr std::int64_t lead = 2;
-  cached.rows.ahead = lead * static_cast<std::int64_t>(offset - std::exchange(cached.last_offset, offset));
+  if (std::exchange(cached.last_cta, cta.index) != cta.index) {
+    // The next CTA will most likely move on by as much again.
+    cached.rows.ahead = static_cast<std::int64_t>(offset - std::exchange(cached.last_offset, offset));
+  }
   return region.host + offset;
 }
 

@@ -78,7 +78,7 @@ void RegisterFile::blend(Slot slot, View from, const Mask& threads) {
   });
 }
 
-void RegisterFile::blend(Slot slot, const Affine& value, const Mask& threads) {
+void RegisterFile::blend(Slot slot, Affine value, const Mask& threads) {
   blend(slot, spread(value, registers_[slot].bank, scratch(0), scratch(0)), threads);
 }
 

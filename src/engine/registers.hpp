@@ -69,7 +69,7 @@ class RegisterFile {
     return reg.storage;
   }
   void blend(Slot slot, View from, const Mask& threads);
-  void blend(Slot slot, const Affine& value, const Mask& threads);
+  [[gnu::noinline]] void blend(Slot slot, Affine value, const Mask& threads);
 
   // These do not.
   void replace(Slot slot, const Affine& value) {
@@ -112,7 +112,7 @@ class RegisterFile {
   const Filler& filler_for(Bank bank) const { return *fillers_[bank == Bank::wide ? 1 : 0]; }
   // The lanes of a value, written to `storage` or, for a uniform one, to `shared_lanes`.
   View spread(const Affine& value, Bank bank, std::byte* storage, std::byte* shared_lanes) const;
-  void expand(Register& reg);
+  [[gnu::noinline]] void expand(Register& reg);
   void make_vector(Register& reg);
 
   std::vector<Register> registers_;

@@ -104,6 +104,18 @@ bool Schedule::wake_yielded() {
   return any;
 }
 
+void Schedule::keep(std::uint32_t warps) {
+  const auto narrow = [&](Mask& mask) {
+    for_each_bit(mask.warps & ~warps, [&](std::uint32_t warp) { mask.remove(warp, mask.lanes[warp]); });
+  };
+  narrow(live_);
+  narrow(active);
+  for (std::size_t index = parked_.size(); index-- > 0;) {
+    narrow(parked_[index].threads);
+    if (parked_[index].threads.empty()) erase(&parked_[index]);
+  }
+}
+
 void Schedule::release(const Op* at, std::uint32_t warp, std::uint32_t lanes) {
   Group* const waiting = find(at, State::waiting);
   waiting->threads.remove(warp, lanes);

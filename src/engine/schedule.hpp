@@ -50,6 +50,8 @@ class Schedule {
   bool wake_yielded();
   // Threads that waited at an op go on at the next.
   void release(const Op* at, std::uint32_t warp, std::uint32_t lanes);
+  // Ends the threads of all other warps, wherever they are.
+  void keep(std::uint32_t warps);
   void retire(const Mask& threads) { live_.remove(threads); }
 
   // Whether a parked thread needs its value of the slot.

@@ -18,6 +18,8 @@ Value along(Dim3 vector, std::uint32_t axis) {
 }
 Value lane_bit(std::uint32_t thread) { return Value{1} << thread % warp_size; }
 
+Value block_extent(const Cta& cta, std::uint32_t axis) { return along(cta.launch->config.block, axis); }
+
 Value total_shared(const Cta& cta, std::uint32_t) {
   const Launch& launch = *cta.launch;
   return memory::align_up(launch.code.program.storage.static_shared_bytes + launch.config.shared,
@@ -38,12 +40,12 @@ struct SpecialRow {
 
 // clang-format off
 constexpr auto special_rows = std::to_array<SpecialRow>({
-    {"%tid",      Varies::by_tid,    nullptr},
-    {"%ntid",     Varies::by_launch, [](const Cta& c, std::uint32_t axis) { return along(c.launch->config.block, axis); }},
-    {"%ctaid",    Varies::by_cta,    [](const Cta& c, std::uint32_t axis) { return along(c.position, axis); }},
+    {"%tid",      Varies::by_tid,    block_extent},
+    {"%ntid",     Varies::by_launch, block_extent},
+    {"%ctaid",    Varies::by_ctaid,  [](const Cta& c, std::uint32_t axis) { return along(c.position, axis); }},
     {"%nctaid",   Varies::by_launch, [](const Cta& c, std::uint32_t axis) { return along(c.launch->config.grid, axis); }},
     {"%laneid",   Varies::by_thread, [](const Cta&, std::uint32_t thread) { return Value{thread % warp_size}; }},
-    {"%warpid",   Varies::by_thread, [](const Cta&, std::uint32_t thread) { return Value{thread / warp_size}; }},
+    {"%warpid",   Varies::by_thread, [](const Cta& c, std::uint32_t thread) { return thread % c.launch->config.block.count() / warp_size; }},
     {"%nwarpid",  Varies::by_launch, [](const Cta& c, std::uint32_t) { return Value{c.launch->gpu.limits.threads_per_sm / warp_size}; }},
     {"%smid",     Varies::by_cta,    [](const Cta& c, std::uint32_t) { return c.index % c.launch->gpu.sm_count; }},
     {"%nsmid",    Varies::by_launch, [](const Cta& c, std::uint32_t) { return Value{c.launch->gpu.sm_count}; }},

@@ -1,4 +1,5 @@
 // ld and st.
+#include "engine/fault.hpp"
 #include "engine/indivisible.hpp"
 #include "engine/plan.hpp"
 #include "semantics/scalar_types.hpp"
@@ -23,6 +24,11 @@ bool is_local(const Cta& cta, const Request& request) {
   if (request.space != isa::Space::generic && request.space != isa::Space::param)
     return request.space == isa::Space::local;
   return resolve(cta, request.space, request.address).space == isa::Space::local;
+}
+
+// Whether threads have copies of their own at that address.
+bool is_private(const Cta& cta, const Request& request) {
+  return is_local(cta, request) || (cta.geometry->members > 1 && resolve(cta, request.space, request.address).space == isa::Space::shared);
 }
 
 // Calls `put(element, value)` for each of one thread's elements.
@@ -61,10 +67,9 @@ void store_thread(Cta& cta, const Op& op, std::uint32_t thread) {
   }
 }
 
-// All threads read the same bytes, unless each has its own.
 bool load_uniform(Cta& cta, const Op& op) {
   const std::uint32_t thread = cta.active().first_thread();
-  if (cta.launch->code.mode.plain || is_local(cta, op.kept<LoadForm>().addressing.request(cta, op, thread)))
+  if (cta.launch->code.mode.plain || is_private(cta, op.kept<LoadForm>().addressing.request(cta, op, thread)))
     return false;
   load_thread(cta, op, thread,
               [&](unsigned element, std::uint64_t value) { cta.assign(op.step->results[element], {value}); });
@@ -80,6 +85,9 @@ bool load_uniform(Cta& cta, const Op& op) {
   std::array<std::byte*, max_elements> to;
   for (std::size_t element = 0; element < results.size(); ++element)
     to[element] = cta.begin_write(results[element], element);
+  const auto end_writes = [&] {
+    for (std::size_t element = 0; element < results.size(); ++element) cta.end_write(results[element], to[element]);
+  };
   if (std::byte* const host = mover.rows != nullptr ? plan_rows(cta, *op, addressing) : nullptr) {
     mover.rows(host, cta.rows[op->cache / 2].rows, cta.active(), to.data());
   } else {
@@ -88,12 +96,15 @@ bool load_uniform(Cta& cta, const Op& op) {
         RegisterFile::write_lane(to[element], cta.registers[results[element]].bank, thread, value);
       });
     };
-    const auto scattered = mover.scattered;
-    plan_or_go_by_lanes(
-        cta, *op, addressing, [&] { scattered(cta.scatter, cta.active(), to.data()); }, one_thread);
+    const auto follow_plan = [&, scattered = mover.scattered] { scattered(cta.scatter, cta.active(), to.data()); };
+    try {
+      plan_or_go_by_lanes(cta, *op, addressing, follow_plan, one_thread);
+    } catch (const Fault&) {
+      if (cta.geometry->members > 1) end_writes();  // Earlier members go on.
+      throw;
+    }
   }
-  for (std::size_t element = 0; element < results.size(); ++element)
-    cta.end_write(results[element], to[element]);
+  end_writes();
   return op + 1;
 }
 

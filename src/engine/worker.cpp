@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "engine/batch.hpp"
 #include "engine/fault.hpp"
 #include "engine/hangs.hpp"
 #include "ptxemu/text.hpp"
@@ -44,13 +45,13 @@ class DefaultFloatingPoint {
 
 }  // namespace
 
-Worker::Worker(const Launch& launch, const Geometry& geometry, Grid& grid, unsigned threads,
-               std::unique_ptr<Cluster>& spare, std::function<void()> recruit)
+Worker::Worker(const Launch& launch, const Geometries& geometries, Grid& grid, unsigned threads,
+               Spares& spares, std::function<void()> recruit)
     : launch_(launch),
-      geometry_(geometry),
+      geometries_(geometries),
       grid_(grid),
       threads_(threads),
-      spare_(spare),
+      spares_(spares),
       recruit_(std::move(recruit)) {}
 
 void Worker::run() noexcept {
@@ -72,6 +73,7 @@ void Worker::look_up(Clock::time_point now, Cta& cta, const Op* op) {
   if (grid_.is_cut_off(cta.cluster_index)) throw Abandoned{};
   if (recruit_ && now - grid_.start() > time_before_recruiting) std::exchange(recruit_, {})();
   if (auto reason = grid_.interruption(now)) {
+    keep_member_of(cta, op != nullptr ? cta.active() : cta.schedule.live());
     grid_.interrupt(*running_, describe_hang(cta, Finding::Kind::timeout, std::move(*reason), op));
     throw Abandoned{};
   }
@@ -83,8 +85,8 @@ std::unique_ptr<Cluster> Worker::fresh_cluster() {
     idle_.pop_back();
     return cluster;
   }
-  auto cluster = spare_ ? std::move(spare_) : std::make_unique<Cluster>();
-  cluster->configure(launch_, geometry_, *this);
+  auto cluster = spares_.cluster ? std::move(spares_.cluster) : std::make_unique<Cluster>();
+  cluster->configure(launch_, *geometries_.single, *this);
   return cluster;
 }
 
@@ -94,7 +96,7 @@ Outcome Worker::turn(Cluster& cluster, Outcome (Cluster::*how)()) {
     if (std::exchange(must_look_up_, false)) look_up(Clock::now(), cluster.first_unfinished(), nullptr);
     const Outcome outcome = (cluster.*how)();
     if (outcome != Outcome::finished) return outcome;
-    ctas_done_ += cluster.ctas().size();
+    ctas_done_ += cluster.ctas().size() * cluster.ctas()[0]->geometry->members;
     grid_.keep_output(cluster);
   } catch (Fault& fault) {
     grid_.fail(cluster, std::move(fault.finding));
@@ -107,26 +109,42 @@ Outcome Worker::turn(Cluster& cluster, Outcome (Cluster::*how)()) {
 
 void Worker::flush_counts() { grid_.count(std::exchange(ctas_done_, 0), std::exchange(executed_, 0)); }
 
+// A batch belongs to the share that holds its first member.
+void Worker::run_share(Share share, Cluster& single) {
+  const std::uint32_t members = geometries_.batch ? geometries_.batch->members : 1, row = launch_.config.grid.x;
+  for (std::uint64_t index = share.first; index < share.end && !grid_.is_cut_off(index);) {
+    const std::uint32_t x = members > 1 ? position_of(index, launch_.config.grid).x : 0;
+    const bool is_batched = members > 1 && (x | (members - 1)) < row;
+    if (is_batched ? (x & (members - 1)) == 0 : grid_.is_wanted(index)) {
+      Cluster& cluster = is_batched ? *spares_.batch : single;
+      cluster.begin(index);
+      while (turn(cluster) != Outcome::finished) {
+      }
+    }
+    index += is_batched ? members - (x & (members - 1)) : 1;
+  }
+}
+
 void Worker::run_independent_clusters() {
-  std::uint64_t size = 1;
+  const std::uint64_t least = geometries_.batch ? geometries_.batch->members : 1;
+  std::uint64_t size = least;
   Share share = grid_.take(size);
   if (share.first == share.end) return;
   std::unique_ptr<Cluster> cluster = fresh_cluster();
+  if (geometries_.batch) {
+    if (!spares_.batch) spares_.batch = std::make_unique<Cluster>();
+    spares_.batch->configure(launch_, *geometries_.batch, *this);
+  }
   for (Clock::time_point began = grid_.start(); share.first < share.end; share = grid_.take(size)) {
-    for (std::uint64_t index = share.first; index < share.end && !grid_.is_cut_off(index); ++index) {
-      if (!grid_.is_wanted(index)) continue;
-      cluster->begin(index);
-      while (turn(*cluster) != Outcome::finished) {
-      }
-    }
+    run_share(share, *cluster);
     flush_counts();
     if (grid_.untaken() == 0) break;
     must_look_up_ = true;
     const Clock::time_point now = Clock::now();
     size = now - std::exchange(began, now) < time_per_share ? size * 2 : size / 2;
-    size = std::clamp<std::uint64_t>(std::min(size, grid_.untaken() / (4 * threads_)), 1, largest_share);
+    size = std::clamp<std::uint64_t>(std::min(size, grid_.untaken() / (4 * threads_)), least, largest_share);
   }
-  spare_ = std::move(cluster);
+  spares_.cluster = std::move(cluster);
 }
 
 bool Worker::start_another() {
@@ -191,7 +209,7 @@ void Worker::run_waiting_clusters() {
     std::this_thread::yield();
     if (quiet_passes % passes_per_search == 0) look_for_deadlock();
   }
-  if (!idle_.empty()) spare_ = std::move(idle_.back());
+  if (!idle_.empty()) spares_.cluster = std::move(idle_.back());
 }
 
 }  // namespace ptxemu::engine

@@ -22,10 +22,11 @@ Ran run_generated(const Device& device, std::uint32_t seed) {
   const Dim3 block = blocks[seed % blocks.size()];
   std::vector<std::uint32_t> input(generated_input_words);
   std::ranges::generate(input, std::minstd_rand(seed + 1));
-  const auto out = device.allocate<std::uint32_t>(3 * block.count() * generated_words_per_thread);
+  const std::uint32_t grid = seed % 24 == 0 || seed % 24 == 2 ? 131 : 3;  // Long ones run in batches.
+  const auto out = device.allocate<std::uint32_t>(grid * block.count() * generated_words_per_thread);
   const LaunchResult result = device.load(generate_program(seed))
                                   .kernel()
-                                  .launch({.grid = 3, .block = block}, device.upload(input), out);
+                                  .launch({.grid = grid, .block = block}, device.upload(input), out);
   EXPECT_TRUE(result.clean()) << "seed " << seed;
   return {out.download(), result.counters.thread_instructions};
 }

@@ -104,7 +104,11 @@ struct Region {
   std::uint64_t address = 0;
   std::uint64_t bytes = 0;
   std::byte* host = nullptr;
-  std::uint64_t thread_stride = 0;  // Not 0 where each thread has its own copy.
+  // Not 0 where each thread, or each 2^copy_shift threads, has a copy of its own.
+  std::uint64_t thread_stride = 0;
+  std::uint32_t copy_shift = 0;
+
+  std::uint64_t copy_offset(std::uint32_t thread) const { return (thread >> copy_shift) * thread_stride; }
 };
 
 // Where the threads of an affine access find their bytes, counted from those of thread 0. All 16 lanes of a

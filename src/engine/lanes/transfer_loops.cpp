@@ -19,6 +19,7 @@ struct PlanScatter {
   static bool run(Scatter& plan, const Addresses& addresses, const Region& region, const Mask& active) {
     const std::uint32_t size = addresses.access_bytes, last = region.bytes - size,
                         apart = region.thread_stride;
+    const std::uint32_t shift = region.copy_shift;
     const auto to_offset = static_cast<Address>(addresses.offset - region.address);
     const auto start = static_cast<std::uint32_t>(region.address);
     const View view{addresses.lanes.data, addresses.lanes.stride};
@@ -38,9 +39,9 @@ struct PlanScatter {
         offsets[lane] = low & counts;
       }
       if (apart != 0) {
-        for (std::uint32_t lane = 0; lane < warp_size; ++lane)
-          offsets[lane] += (warp * warp_size + lane) * apart;
-      } else if (chosen == all_lanes && lanes[warp_size - 1] - lanes[0] == (warp_size - 1) * size) {
+        for (std::uint32_t lane = 0; lane < warp_size; ++lane) offsets[lane] += ((warp * warp_size + lane) >> shift) * apart;
+      }
+      if ((apart == 0 || shift != 0) && chosen == all_lanes && lanes[warp_size - 1] - lanes[0] == (warp_size - 1) * size) {
         std::uint32_t breaks = 0, expected = offsets[0];
         for (std::uint32_t lane = 0; lane < warp_size; ++lane, expected += size)
           breaks |= offsets[lane] ^ expected;
