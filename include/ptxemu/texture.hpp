@@ -15,8 +15,7 @@
 
 namespace ptxemu {
 
-// Texels in device memory, which it does not own: rows, then slices or faces, then layers, then mipmap
-// levels.
+// Texels in device memory that it does not own: rows, then slices or faces, then layers, then levels.
 struct Image {
   // The unorm, snorm and srgb kinds are stored as integers, and read as floats of at most 1.
   enum class Channel : std::uint8_t {

@@ -31,8 +31,7 @@ struct Descriptor {
 // The kind that a type of PTX stands for; none if it is not opaque.
 Opaque kind_of(isa::Type type);
 
-// A variable of an opaque type, with what its initialiser sets. Throws Error for a value that its field
-// lacks.
+// An opaque variable, with what its initialiser sets. Throws Error for a value that a field cannot hold.
 Descriptor initial_descriptor(const validate::Variable& variable);
 
 // Answers txq or suq for one field. `level` counts only for the sizes.
