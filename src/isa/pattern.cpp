@@ -17,11 +17,12 @@ namespace {
 
 // The kinds of modifier within which order carries meaning, as in `.f32.s32`, `.shared.global` and
 // `.row.col`.
-enum Series : std::uint8_t { type_series, space_series, layout_series, format_series, no_series };
+enum Series : std::uint8_t { type_series, space_series, layout_series, format_series, bit_series, no_series };
 
 Series series_of(std::string_view word) {
   if (find_type(word)) return type_series;
   if (word == "global" || word.starts_with("shared")) return space_series;
+  if (word == "xor" || word == "and" || word == "popc") return bit_series;
   if (word == "row" || word == "col") return layout_series;
   return word == "b8x16" || word == "b6x16_p32" || word == "b4x16_p64" ? format_series : no_series;
 }

@@ -11,27 +11,33 @@ namespace ptxemu::isa {
 //
 //   {"popc|clz", "b32|b64", "=u32, T", "2.0 sm_20"}
 //
+// clang-format off
 // names      Words that are joined by dots, as in `mul.lo`, stand in that order before all others.
 // modifiers  Slots, with blanks between them. `a|b` takes one of the two, `[a|b]` one or none, and `$int`
-// stands
-//            for a set (table/sets.cpp). Types, state spaces and layouts keep their order; the rest take any.
-//            In the shapes of wgmma, `#` is a multiple of 8 up to 256, and `@` one of 16, or 8 or 24.
+//            stands for a set (table/sets.cpp). Types, state spaces and layouts keep their order; the rest
+//            take any. In a shape of wgmma, `#` is a multiple of 8 up to 256; `@` one of 16, or 8 or 24.
 // operands   With commas between them. Each is a type or a place, and then its traits.
-//              T, T1, T2, T3   the instruction's first type, its second, ...; W is twice as wide as T
-//              R, R1, R2, R3   the register that packs matrix elements of that type
-//              =T  +T  #T  %T  written; read and written; a literal only; a register only
-//              |=T             joined to the one before, as in `d|p`
-//              T?              may be left out
-//              T*4, T*vec      a vector of that length, or of one that the modifiers give (lengths.hpp)
-//              [0], [1]        an address in the first state space named, or the second; also [shared],
-//              [tmem] [texture], [surface], [sampler], [map]   a handle, and the coordinates whose type
-//              follows label, labels   a label, or the name of a .branchtargets if:a|b          present just
-//              when one of these modifiers is in:4|8|0..3     the values that a literal may have; `0..96/32`
-//              are the multiples of 32 since 7.1 sm_60 the gate on giving it; it comes last wide the register
-//              may be wider than the type sink, special, symbol, minus   it may be `_`; a special register; a
-//              name's address; negated part, mask, swizzle            the selector of a video instruction
-//              that it may have only            the sink or the selector is not a choice
+//   types      T, T1, T2, T3    the instruction's first type, its second, ...; W is twice as wide as T
+//              R, R1, R2, R3    the register that packs matrix elements of that type
+//              =T  +T  #T  %T   written; read and written; a literal only; a register only
+//              |=T              joined to the one before, as in `d|p`
+//              T?               may be left out
+//              T*4, T*vec       a vector of that length, or of one that the modifiers give (lengths.hpp)
+//   places     [0], [1]         an address in the first state space named, or the second
+//              [shared], [tmem] one in shared or tensor memory
+//              [mbarrier]       as [0], but a variable must be a shared one
+//              [texture], [surface], [sampler], [map]   a handle, and coordinates whose type follows
+//              label, labels    a label; the name of a .branchtargets
+//   traits     if:a|b           present just when one of these modifiers is
+//              in:4|8|0..3      the values that a literal may have; `0..96/32` are the multiples of 32
+//              wide             the register may be wider than the type
+//              sink, minus      it may be `_`; it may be negated
+//              special, symbol  it may be a special register; the address of a variable or function
+//              part, mask, swizzle   it may have that selector of a video instruction
+//              only             it must be the sink, or have the selector
+//              since 7.1 sm_60  the gate on giving it; this comes last
 // gate       See Gate.
+// clang-format on
 struct Form {
   std::string_view names;
   std::string_view modifiers;

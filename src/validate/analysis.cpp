@@ -101,6 +101,10 @@ void settle_declarations(Unit& unit) {
     const bool external = program.function_linkage[index].word == "extern";
     const auto use = program.first_use.find(index);
     const bool needed = !external || (program.linking == Linking::whole && use != program.first_use.end());
+    if (is_system_call(name) && unit.module.functions[index].address_taken) {
+      unit.reporter.fatal(unit.own(use->second), {fmt::format("Cannot take address of function '{}'", name),
+                                                  "The driver provides it."});
+    }
     if (!needed || is_system_call(name) || program.aliases.contains(index)) continue;
     const std::string_view place =
         use != program.first_use.end() ? use->second : program.function_linkage[index].place;

@@ -94,7 +94,7 @@ void read_alias(const syntax::Directive& directive, std::string_view place, Unit
   const std::uint32_t named =
       program.aliases.contains(indices[1]) ? program.aliases.at(indices[1]) : indices[1];
   if (unit.module.functions[alias].defined || alias == named || program.aliases.contains(alias) ||
-      program.function_linkage[named].word == "weak") {
+      program.aliased.contains(alias) || program.function_linkage[named].word == "weak") {
     unit.reporter.error(
         place, {"Illegal .alias",
                 "The first name is only declared, and the second is another function, not a .weak one."});
@@ -102,10 +102,8 @@ void read_alias(const syntax::Directive& directive, std::string_view place, Unit
     unit.reporter.error(place, {fmt::format("Inconsistent prototypes of '{}', parameters differ",
                                             directive.arguments[0].text)});
   } else {
-    for (auto& earlier : program.aliases) {
-      if (earlier.second == alias) earlier.second = named;
-    }
     program.aliases[alias] = named;
+    program.aliased.insert(named);
     program.first_use.try_emplace(named, directive.arguments[1].text);
   }
 }

@@ -6,7 +6,7 @@
 
 namespace ptxemu::validate {
 
-inline constexpr std::size_t max_text_bytes = std::size_t{1} << 31;
+inline constexpr std::size_t max_text_bytes = std::size_t{1} << 30;
 inline constexpr std::size_t max_problems = 200;
 inline constexpr std::size_t max_spelling_bytes = 512;
 // Declared by one function, or at module scope.

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -57,6 +58,7 @@ struct Program {
   std::unordered_map<std::uint32_t, Linkage> function_linkage;
   std::unordered_map<std::uint32_t, Linkage> variable_linkage;
   std::unordered_map<std::uint32_t, std::uint32_t> aliases;
+  std::unordered_set<std::uint32_t> aliased;                      // What they name.
   std::unordered_map<std::uint32_t, std::string_view> first_use;  // Of each function that has one.
   std::unordered_map<std::string, std::uint32_t> specials;
   // For a function, its first call that passes a predicate or a small integer.

@@ -59,7 +59,8 @@ constexpr Form asynchronous_forms[] = {
      "[0], T*vec, [0]", "8.1 sm_90"},
     {"st.async", "[mmio] release gpu|sys [global] $stored", "[0], T", "8.7 sm_100"},
     {"st.bulk", "[weak] [shared::cta]", "[0], u64 in:0..16777216/8, #u64 in:0", "8.6 sm_100"},
-    {"st.bulk", "[weak] [shared::cta]", "[0], %u32, #u64 in:0", "8.6 sm_100"},
+    // The manual has this from ISA 9.0, but ptxas 13.0 refuses it.
+    {"st.bulk", "[weak] [shared::cta]", "[0], %u32, #u64 in:0", "9.1 sm_100"},
     {"red.async", "relaxed cluster [shared::cluster] $complete add|inc|dec|min|max|$logic $word|u64|b32",
      "[0], T, [0]", "8.1 sm_90"},
     {"red.async", "[mmio] release gpu|sys [global] add $word|$long", "[0], T", "8.7 sm_100"},
