@@ -30,6 +30,20 @@ std::byte* host_bytes(api::DeviceState& device, Address at, std::size_t bytes) {
   throw Error(Status::invalid_value, message);
 }
 
+// The state of the allocation that holds the range, if it is tracked, and the range's offset in it.
+std::pair<checkers::Written*, std::uint64_t> written_state(api::DeviceState& device, Address at,
+                                                           std::size_t bytes) {
+  if (!device.checks.uninitialized) return {};
+  const auto address = static_cast<std::uint64_t>(at);
+  const std::uint64_t first = device.memory.find(address, bytes)->address;
+  return {device.written.find(first), address - first};
+}
+
+void mark_written(api::DeviceState& device, Address at, std::size_t bytes) {
+  if (const auto [written, offset] = written_state(device, at, bytes); written != nullptr)
+    written->set(offset, bytes);
+}
+
 void read_device(api::DeviceState& device, std::span<std::byte> to, Address from) {
   const std::lock_guard lock(device.mutex);
   if (!to.empty()) std::memmove(to.data(), host_bytes(device, from, to.size()), to.size());
@@ -37,7 +51,9 @@ void read_device(api::DeviceState& device, std::span<std::byte> to, Address from
 
 void write_device(api::DeviceState& device, Address to, std::span<const std::byte> from) {
   const std::lock_guard lock(device.mutex);
-  if (!from.empty()) std::memmove(host_bytes(device, to, from.size()), from.data(), from.size());
+  if (from.empty()) return;
+  std::memmove(host_bytes(device, to, from.size()), from.data(), from.size());
+  mark_written(device, to, from.size());
 }
 
 Address address_within(const Memory& memory, std::size_t offset, std::size_t bytes) {
@@ -53,6 +69,7 @@ Address address_within(const Memory& memory, std::size_t offset, std::size_t byt
 
 api::MemoryState::~MemoryState() {
   const std::lock_guard lock(device->mutex);
+  device->written.remove(allocation.address);
   device->memory.free(allocation);
 }
 
@@ -111,7 +128,10 @@ Module Device::link(std::span<const std::string_view> images, const std::string&
 
 Memory Device::allocate_bytes(std::size_t bytes, const std::string& name, const std::string& origin) const {
   return api::make_memory(state_, [&](memory::AddressSpace& space) -> auto& {
-    return space.allocate(memory::Allocation::Kind::device, bytes, name, origin);
+    const memory::Allocation& allocation =
+        space.allocate(memory::Allocation::Kind::device, bytes, name, origin);
+    if (state_->checks.uninitialized) state_->written.add(allocation.address, bytes);
+    return allocation;
   });
 }
 
@@ -126,7 +146,11 @@ void Device::write(Address to, std::span<const std::byte> from) const { write_de
 
 void Device::copy(Address to, Address from, std::size_t bytes) const {
   const std::lock_guard lock(state_->mutex);
-  if (bytes != 0) std::memmove(host_bytes(*state_, to, bytes), host_bytes(*state_, from, bytes), bytes);
+  if (bytes == 0) return;
+  std::memmove(host_bytes(*state_, to, bytes), host_bytes(*state_, from, bytes), bytes);
+  const auto [source, source_offset] = written_state(*state_, from, bytes);
+  if (const auto [written, offset] = written_state(*state_, to, bytes); written != nullptr)
+    written->copy(offset, source, source_offset, bytes);
 }
 
 void Device::fill(Address to, std::span<const std::byte> pattern, std::size_t count) const {
@@ -134,6 +158,7 @@ void Device::fill(Address to, std::span<const std::byte> pattern, std::size_t co
   const std::size_t bytes = count > SIZE_MAX / pattern.size() ? SIZE_MAX : count * pattern.size();
   const std::lock_guard lock(state_->mutex);
   std::byte* const host = host_bytes(*state_, to, bytes);
+  mark_written(*state_, to, bytes);
   std::ranges::copy(pattern, host);
   for (std::size_t done = pattern.size(); done < bytes; done *= 2)
     std::memcpy(host + done, host, std::min(done, bytes - done));
@@ -143,10 +168,12 @@ std::optional<AllocationInfo> Device::find(Address address) const {
   const std::lock_guard lock(state_->mutex);
   const memory::Allocation* allocation = state_->memory.find(static_cast<std::uint64_t>(address), 1);
   if (allocation == nullptr) return std::nullopt;
+  const checkers::Written* const written = state_->written.find(allocation->address);
   return AllocationInfo{.address = Address{allocation->address},
                         .bytes = allocation->bytes,
                         .name = allocation->name,
-                        .host = reinterpret_cast<std::uintptr_t>(allocation->host) == allocation->address};
+                        .host = reinterpret_cast<std::uintptr_t>(allocation->host) == allocation->address,
+                        .written = written == nullptr || !written->none()};
 }
 
 std::size_t Device::free_bytes() const {

@@ -73,36 +73,44 @@ void append_to_report(const std::filesystem::path& path, LaunchResult& result) {
                                      std::generic_category().message(errno));
 }
 
+void check_trace(const LaunchConfig& config) {
+  const auto check = [](const char* what, Dim3 position, const char* whole, Dim3 extent) {
+    if (position.x < extent.x && position.y < extent.y && position.z < extent.z) return;
+    throw Error(Status::invalid_value, fmt::format("there is no {} {} to trace in a {} of {}", what,
+                                                   to_text(position), whole, to_text(extent)));
+  };
+  if (!config.trace) return;
+  check("block", config.trace->block, "grid", config.grid);
+  check("thread", config.trace->thread, "block", config.block);
+  if (!config.trace->step) throw Error(Status::invalid_value, "the trace has no function to call");
+}
+
 LaunchResult run_kernel(api::KernelState& kernel, const LaunchConfig& config,
                         std::span<const std::byte> parameters, Address workspace) {
   const api::ModuleState& module = kernel.module;
   api::DeviceState& device = *module.device;
   const std::lock_guard lock(device.mutex);
-  if (!kernel.code) {
-    kernel.code = std::make_unique<engine::Executable>(
-        lower::lower(module.checked, kernel.function, module.placement), device.gpu.sm, device.mode);
-  }
-  if (!kernel.code->unimplemented.empty())
-    return {.status = Status::not_supported, .refusal = kernel.code->unimplemented};
+  const engine::Executable& code = api::code_for(kernel, config);
+  if (!code.unimplemented.empty()) return {.status = Status::not_supported, .refusal = code.unimplemented};
 
   const std::optional<Dim3> cluster = config.cluster ? config.cluster : kernel.info.required_cluster;
   const std::uint64_t per_sm =
       api::resident_blocks(device.gpu, kernel.info, config.block.count(), config.shared);
-  return device.engine.run({.code = *kernel.code,
-                            .config = config,
-                            .gpu = device.gpu,
-                            .memory = device.memory,
-                            .parameters = parameters,
-                            .constants = module.constants,
-                            .placement = module.placement,
-                            .cluster = cluster.value_or(Dim3{}),
-                            .explicit_cluster = cluster.has_value(),
-                            .resident_ctas = per_sm * device.gpu.sm_count,
-                            .stack_bytes = device.stack_bytes,
-                            .serial = ++device.launches,
-                            .workspace = static_cast<std::uint64_t>(workspace),
-                            .timeout = device.options.timeout,
-                            .schedule = device.options.schedule});
+  return api::run_with_checkers(kernel, {.code = code,
+                                         .config = config,
+                                         .gpu = device.gpu,
+                                         .memory = device.memory,
+                                         .parameters = parameters,
+                                         .constants = module.constants,
+                                         .placement = module.placement,
+                                         .cluster = cluster.value_or(Dim3{}),
+                                         .explicit_cluster = cluster.has_value(),
+                                         .resident_ctas = per_sm * device.gpu.sm_count,
+                                         .stack_bytes = device.stack_bytes,
+                                         .serial = ++device.launches,
+                                         .workspace = static_cast<std::uint64_t>(workspace),
+                                         .timeout = device.options.timeout,
+                                         .schedule = device.options.schedule});
 }
 
 }  // namespace
@@ -131,6 +139,7 @@ LaunchResult Kernel::launch_packed(const LaunchConfig& config, std::span<const s
   }
   if (auto refusal = api::refuse_launch(*state_, config)) return std::move(*refusal);
   check_block_range(config);
+  check_trace(config);
   // The engine reads them with aligned accesses.
   const std::vector<std::byte> aligned(parameters.begin(), parameters.end());
 

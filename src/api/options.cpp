@@ -56,7 +56,8 @@ DeviceOptions DeviceOptions::from_environment() {
           .schedule = number_in<std::uint64_t>("PTXEMU_SCHEDULE", "a whole number"),
           .report = variable("PTXEMU_REPORT"),
           .timeout = number_in<double>("PTXEMU_TIMEOUT", "a number of seconds").value_or(0),
-          .engine = variable("PTXEMU_ENGINE")};
+          .engine = variable("PTXEMU_ENGINE"),
+          .suppress = variable("PTXEMU_SUPPRESS")};
 }
 
 api::Checks api::parse_checks(const std::string& option) {
@@ -92,6 +93,7 @@ api::DeviceState::DeviceState(DeviceOptions given)
       driver(isa::choose_driver(options.driver, gpu)),
       checks(parse_checks(options.check)),
       mode(parse_engine(options.engine)),
+      suppressions(options.suppress),
       memory(gpu.memory_bytes),
       engine(options.threads) {}
 

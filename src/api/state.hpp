@@ -9,11 +9,17 @@
 #include <string>
 #include <vector>
 
+#include "checkers/suppressions.hpp"
+#include "checkers/written.hpp"
 #include "engine/engine.hpp"
 #include "lower/variables.hpp"
 #include "memory/address_space.hpp"
 #include "ptxemu/device.hpp"
 #include "validate/module.hpp"
+
+namespace ptxemu::checkers {
+class WatchedKernel;
+}
 
 namespace ptxemu::api {
 
@@ -34,9 +40,11 @@ struct DeviceState {
   const Driver& driver;
   const Checks checks;
   const engine::Mode mode;
+  const checkers::Suppressions suppressions;
 
   std::mutex mutex;  // For all below, and for what modules and kernels work out late.
   memory::AddressSpace memory;
+  checkers::WrittenMemory written;  // Empty unless `checks` asks for it.
   engine::Engine engine;
   std::size_t stack_bytes = 1024;
   std::uint64_t launches = 0;
@@ -69,7 +77,9 @@ struct KernelState {
   ModuleState& module;
   std::uint32_t function = 0;
   KernelInfo info;
-  std::unique_ptr<const engine::Executable> code;  // From the first launch on.
+  std::unique_ptr<const engine::Executable> code;              // From the first launch on.
+  std::shared_ptr<const checkers::WatchedKernel> watched;      // From the first that a checker looks at,
+  std::shared_ptr<const checkers::WatchedKernel> unoptimised;  // and that has to show every instruction.
 };
 
 struct ModuleState {
@@ -85,6 +95,11 @@ struct ModuleState {
   std::map<std::uint32_t, KernelState> kernels;
   std::optional<std::vector<Diagnostic>> warnings;
 };
+
+// The code that a launch runs, which is made when it is first needed. For both, the caller holds the mutex.
+const engine::Executable& code_for(KernelState& kernel, const LaunchConfig& config);
+// Runs a launch of that code, with the checkers that the device and the configuration ask for.
+LaunchResult run_with_checkers(KernelState& kernel, const engine::Launch& launch);
 
 // Gives the module's variables their memory and their first values.
 std::shared_ptr<ModuleState> load_module(const std::shared_ptr<DeviceState>& device,

@@ -9,6 +9,7 @@
 #include "cli/data/workspace.hpp"
 #include "cli/device_options.hpp"
 #include "cli/files.hpp"
+#include "cli/looking_inside.hpp"
 #include "cli/run_syntax.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
@@ -33,10 +34,11 @@ Examples:
   ptxemu run big.ptx --grid 13691407 --block 1024 --blocks 2097152 --arg f32:1000 --time)";
 
 struct RunWords {
-  std::string module, kernel, grid = "1", block = "1", shared = "0", cluster, blocks;
+  std::string module, kernel, grid = "1", block = "1", shared = "0", cluster, blocks, trace;
   std::vector<std::string> arguments, buffers, prints, saves;
   bool cooperative = false;
   bool time = false;
+  bool stats = false;
 };
 
 // Calls `work`, and names the option in any mistake that it finds.
@@ -52,7 +54,7 @@ auto for_option(std::string_view option, const std::string& value, const Work& w
 }
 
 LaunchConfig launch_config(const RunWords& words) {
-  LaunchConfig config{.cooperative = words.cooperative};
+  LaunchConfig config{.cooperative = words.cooperative, .statistics = words.stats};
   config.grid = for_option("--grid", words.grid, [&] { return parse_extent(words.grid); });
   config.block = for_option("--block", words.block, [&] { return parse_extent(words.block); });
   config.shared = for_option("--shared", words.shared, [&] { return parse_count(words.shared); });
@@ -63,6 +65,8 @@ LaunchConfig launch_config(const RunWords& words) {
     config.blocks =
         for_option("--blocks", words.blocks, [&] { return parse_blocks(words.blocks, config.grid); });
   }
+  if (!words.trace.empty())
+    config.trace = for_option("--trace", words.trace, [&] { return printed_trace(words.trace, config); });
   return config;
 }
 
@@ -152,6 +156,7 @@ Exit run_kernel(const RunWords& words) {
   const LaunchResult result = launch_with_progress(kernel, config, arguments);
   fmt::print("{}", isatty(STDOUT_FILENO) ? printable(result.output) : result.output);
   print_message(problems_text(result));
+  print_message(statistics_text(result.statistics));
   if (words.time && result.refusal.empty()) print_message(time_text(result.counters));
   for (const Output& output : outputs) {
     if (result.status != Status::success || Interruption::requested()) break;
@@ -187,6 +192,10 @@ Subcommand run_subcommand() {
           {"--print", "NAME[:TYPE]", "Print a buffer or a module variable afterwards", &words->prints},
           {"--save", "NAME[:TYPE]=FILE", "Write one to FILE: as .npy if it ends so, else raw", &words->saves},
           {"--time", "", "Report the time, with thread-instructions and CTAs a second", &words->time},
+          {"--trace", "BLOCK:THREAD", "Show one thread's instructions and values; each is X[,Y[,Z]]",
+           &words->trace},
+          {"--stats", "", "Count instructions, lanes in use, memory transactions and bank conflicts",
+           &words->stats},
       }),
       .run = [words] { return run_kernel(*words); },
   };

@@ -1,0 +1,44 @@
+// A vector clock over all agents of a launch: for each, the time before which its accesses are known.
+//
+// It is an immutable radix tree, and copies share their nodes. So a join costs as much as the two differ,
+// and a chain of CTAs, each of which knows all before it, needs no more memory than the last of them.
+#pragma once
+
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
+#include <cstdint>
+
+namespace ptxemu::checkers {
+
+class Knowledge {
+ public:
+  Knowledge() = default;
+  Knowledge(std::uint64_t agent, std::uint32_t time);
+
+  bool empty() const { return !root_; }
+  // 0 if nothing of it is known.
+  std::uint32_t time_of(std::uint64_t agent) const;
+  void join(const Knowledge& other) {
+    if (other.root_ && other.root_ != root_) root_ = root_ ? merge(root_, other.root_) : other.root_;
+  }
+  // Whether they are the same tree.
+  bool operator==(const Knowledge&) const = default;
+
+ private:
+  struct Node;
+  using Tree = boost::intrusive_ptr<const Node>;
+
+  struct Node : boost::intrusive_ref_counter<Node, boost::thread_unsafe_counter> {
+    std::uint32_t time = 0;    // Of a leaf.
+    std::uint64_t prefix = 0;  // The bits above `bit` that all its agents share.
+    std::uint64_t bit = 0;     // Tells `high` from `low`; 0 in a leaf.
+    Tree low, high;
+  };
+
+  static Tree branch(std::uint64_t prefix, std::uint64_t bit, Tree low, Tree high);
+  static Tree merge(const Tree& one, const Tree& other);
+
+  Tree root_;
+};
+
+}  // namespace ptxemu::checkers

@@ -1,0 +1,96 @@
+#include "checkers/suppressions.hpp"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+#include <sstream>
+#include <system_error>
+
+#include "ptxemu/text.hpp"
+
+namespace ptxemu::checkers {
+namespace {
+
+constexpr std::size_t most_suppression_bytes = std::size_t{1} << 20;
+
+std::string read_suppressions(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text(most_suppression_bytes + 1, '\0');
+  file.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!file.is_open() || file.bad()) {
+    throw Error(Status::file_not_found, fmt::format("cannot read {}: {}", printable(path.string()),
+                                                    std::generic_category().message(errno)));
+  }
+  text.resize(file.gcount());
+  if (text.size() > most_suppression_bytes) {
+    throw Error(Status::invalid_value,
+                fmt::format("{} is longer than the limit of {} for a suppression file",
+                            printable(path.string()), counted(most_suppression_bytes, "byte")));
+  }
+  return text;
+}
+
+// All that a pattern can name a finding by.
+std::vector<std::string> names_of(const Finding& finding) {
+  std::vector<std::string> names{finding.kernel};
+  const auto add_function = [&](const std::string& function) {
+    names.push_back(function);
+    names.push_back(function.substr(0, function.find('(')));
+  };
+  const auto add_line = [&](const std::string& path, int line) {
+    for (const std::string& file : {path, std::filesystem::path(path).filename().string()}) {
+      names.push_back(file);
+      names.push_back(fmt::format("{}:{}", file, line));
+    }
+  };
+  const auto add_place = [&](const Place& place) {
+    add_function(place.function);
+    add_line(place.module, place.ptx_line);
+    for (const SourceLine& source : place.source) {
+      add_function(source.function);
+      add_line(source.file, source.line);
+    }
+  };
+  add_function(demangle(finding.kernel));
+  add_place(finding.place);
+  for (const Finding::Related& related : finding.related) add_place(related.place);
+  return names;
+}
+
+}  // namespace
+
+Suppressions::Suppressions(const std::filesystem::path& file) {
+  if (file.empty()) return;
+  std::istringstream lines(read_suppressions(file));
+  int number = 0;
+  for (std::string line; std::getline(lines, line);) {
+    ++number;
+    std::istringstream words(line.substr(0, line.find('#')));
+    std::string word, pattern;
+    if (!(words >> word)) continue;
+    std::getline(words >> std::ws, pattern);
+    pattern.erase(pattern.find_last_not_of(" \t\r") + 1);
+    const auto kind = finding_kind(word);
+    if ((kind != Finding::Kind::race && kind != Finding::Kind::uninitialized) || pattern.empty()) {
+      throw Error(Status::invalid_value,
+                  fmt::format("{}:{}: a suppression is `race PATTERN` or `uninitialized PATTERN`",
+                              printable(file.string()), number));
+    }
+    rules_.push_back({*kind, pattern});
+  }
+}
+
+bool Suppressions::covers(const Finding& finding) const {
+  if (rules_.empty()) return false;
+  const std::vector<std::string> names = names_of(finding);
+  return std::ranges::any_of(rules_, [&](const Rule& rule) {
+    return rule.kind == finding.kind && std::ranges::any_of(names, [&](const std::string& name) {
+             return fnmatch(rule.pattern.c_str(), name.c_str(), 0) == 0;
+           });
+  });
+}
+
+}  // namespace ptxemu::checkers

@@ -1,0 +1,28 @@
+// Findings that the user has declared to be intended.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "ptxemu/finding.hpp"
+
+namespace ptxemu::checkers {
+
+class Suppressions {
+ public:
+  // None for an empty path. Throws Error if the file cannot be read or a line is malformed.
+  explicit Suppressions(const std::filesystem::path& file);
+
+  bool covers(const Finding& finding) const;
+
+ private:
+  struct Rule {
+    Finding::Kind kind;
+    std::string pattern;
+  };
+
+  std::vector<Rule> rules_;
+};
+
+}  // namespace ptxemu::checkers
