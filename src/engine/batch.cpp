@@ -28,9 +28,11 @@ bool knows_of_members(const lower::Program& program, const Op& op) {
   }
   const isa::Operation& operation = op.operation();
   if (op.run == meet) return !operation.has("sync") || is_constant(program, step.sources.back(), all_lanes);
-  if (step.may_wait) return operation.has("sync") && step.sources.size() == 1 && is_constant(program, step.sources[0], 0);
+  if (step.may_wait)
+    return operation.has("sync") && step.sources.size() == 1 && is_constant(program, step.sources[0], 0);
   // Only arithmetic has an inner handler.
-  return op.inner != nullptr || operation.opcode == "trap" || operation.opcode == "membar" || operation.opcode == "fence";
+  return op.inner != nullptr || operation.opcode == "trap" || operation.opcode == "membar" ||
+         operation.opcode == "fence";
 }
 
 void keep_warps(Cta& cta, std::uint32_t warps) {
@@ -41,7 +43,9 @@ void keep_warps(Cta& cta, std::uint32_t warps) {
 }  // namespace
 
 bool can_run_in_batches(const Executable& code) {
-  const auto differs_by_member = [](const Executable::SpecialInput& input) { return input.special.varies == Special::Varies::by_cta; };
+  const auto differs_by_member = [](const Executable::SpecialInput& input) {
+    return input.special.varies == Special::Varies::by_cta;
+  };
   return !code.mode.plain && !code.may_poll && !code.is_asynchronous && code.unimplemented.empty() &&
          std::ranges::none_of(code.specials, differs_by_member) &&
          std::ranges::all_of(code.ops, [&](const Op& op) { return knows_of_members(code.program, op); });
@@ -50,13 +54,15 @@ bool can_run_in_batches(const Executable& code) {
 std::uint32_t batch_size(const Launch& launch) {
   const LaunchConfig& config = launch.config;
   const std::uint64_t threads = config.block.count();
-  if (!launch.code.runs_in_batches || launch.observer != nullptr || launch.schedule || launch.explicit_cluster || config.blocks ||
-      config.block.z != 1 || threads < warp_size || !std::has_single_bit(threads)) {
+  if (!launch.code.runs_in_batches || launch.observer != nullptr || launch.schedule ||
+      launch.explicit_cluster || config.blocks || config.block.z != 1 || threads < warp_size ||
+      !std::has_single_bit(threads)) {
     return 1;
   }
   const std::uint64_t shared = launch.code.program.storage.shared.back().offset + config.shared;
-  const std::uint64_t members = std::min({(launch.code.has_loops ? threads_with_loops : max_threads) / threads, std::uint64_t{barrier_count},
-                                          most_batch_shared / (shared + 1), std::uint64_t{config.grid.x}, config.grid.count() / fewest_batches});
+  const std::uint64_t members = std::min(
+      {(launch.code.has_loops ? threads_with_loops : max_threads) / threads, std::uint64_t{barrier_count},
+       most_batch_shared / (shared + 1), std::uint64_t{config.grid.x}, config.grid.count() / fewest_batches});
   return std::bit_floor(std::max<std::uint64_t>(members, 1));
 }
 

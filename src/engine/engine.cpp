@@ -28,7 +28,7 @@ struct Engine::State {
   unsigned threads = 1;
   std::optional<tbb::global_control> permission;
   std::optional<tbb::task_arena> arena;
-  Geometries geometries;  // Of the last launch.
+  Geometries geometries;       // Of the last launch.
   std::vector<Spares> spares;  // One for each worker.
 };
 

@@ -37,7 +37,9 @@ struct Range {
 struct Geometry {
   // A batch has its members along z.
   explicit Geometry(Dim3 cta, std::uint32_t batch = 1)
-      : block(cta.x, cta.y, cta.z * batch), last{block.x - 1, block.y - 1, block.z - 1}, members(batch),
+      : block(cta.x, cta.y, cta.z * batch),
+        last{block.x - 1, block.y - 1, block.z - 1},
+        members(batch),
         member_shift(batch == 1 ? std::countr_zero(max_threads) : std::countr_zero(cta.count())) {
     for (std::uint32_t thread = 0; thread < block.count(); ++thread) {
       const Dim3 position = position_of(thread, block);

@@ -59,8 +59,8 @@ Finding describe_hang(const Cta& cta, Finding::Kind kind, std::string message, c
   }
   const std::uint64_t block = cta.launch->config.block.count();
   if (const std::uint64_t exited = block - cta.schedule.live().threads; exited != 0) {
-    finding.notes.push_back(fmt::format("{} of the block's {} exited", with_commas(exited),
-                                        counted(block, "thread")));
+    finding.notes.push_back(
+        fmt::format("{} of the block's {} exited", with_commas(exited), counted(block, "thread")));
   }
   return finding;
 }

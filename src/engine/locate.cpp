@@ -31,8 +31,8 @@ Region candidate_region(const Cta& cta, const Resolved& at, const Request& reque
   switch (at.space) {
     case Space::shared:
       if (at.owner == nullptr || at.owner->finished()) return {};
-      return region_in(cta, at, storage.shared, at.owner->shared.data(), cta.geometry->members > 1 ? cta.shared_bytes : 0,
-                       cta.geometry->member_shift);
+      return region_in(cta, at, storage.shared, at.owner->shared.data(),
+                       cta.geometry->members > 1 ? cta.shared_bytes : 0, cta.geometry->member_shift);
     case Space::local:
       return region_in(cta, at, storage.local, cta.local.data(), cta.local_stride);
     case Space::param:

@@ -40,7 +40,7 @@ inline std::byte* plan_rows(Cta& cta, const Op& op, const Addressing& addressing
   CachedRows& cached = cta.rows[op.cache / 2];
   const auto& step = base.value.step;
   if (cached.region != region.address || ((step[0] ^ cached.step[0]) | (step[1] ^ cached.step[1]) |
-                                       (step[2] ^ cached.step[2])) != 0) [[unlikely]] {
+                                          (step[2] ^ cached.step[2])) != 0) [[unlikely]] {
     remake_rows(cached, *cta.geometry, base.value, addressing, region);
   }
   const std::uint64_t address = (base.value.base + addressing.offset) & addressing.width_mask,

@@ -44,9 +44,11 @@ const Op* restore_slots(Cta& cta, const Op* op) {
 
 const Op* reserve_stack(Cta& cta, const Op* op) {
   const lower::Storage& storage = cta.launch->code.program.storage;
-  const std::uint64_t bottom = storage.local.back().address, size = storage.stack_bytes(cta.launch->stack_bytes);
+  const std::uint64_t bottom = storage.local.back().address,
+                      size = storage.stack_bytes(cta.launch->stack_bytes);
   cta.active().for_each([&](std::uint32_t thread) {
-    const std::uint64_t address = memory::align_up(cta.registers.get(op->sources[0], thread), op->step->access.offset);
+    const std::uint64_t address =
+        memory::align_up(cta.registers.get(op->sources[0], thread), op->step->access.offset);
     const std::uint64_t used = address - bottom, wanted = cta.registers.get(op->sources[1], thread);
     if (used > size || wanted > (size - used) / storage.stack_scale) {
       fail_overflow(cta, *op, thread, used / storage.stack_scale, wanted);

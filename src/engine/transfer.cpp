@@ -28,7 +28,8 @@ bool is_local(const Cta& cta, const Request& request) {
 
 // Whether threads have copies of their own at that address.
 bool is_private(const Cta& cta, const Request& request) {
-  return is_local(cta, request) || (cta.geometry->members > 1 && resolve(cta, request.space, request.address).space == isa::Space::shared);
+  return is_local(cta, request) || (cta.geometry->members > 1 &&
+                                    resolve(cta, request.space, request.address).space == isa::Space::shared);
 }
 
 // Calls `put(element, value)` for each of one thread's elements.
@@ -86,7 +87,8 @@ bool load_uniform(Cta& cta, const Op& op) {
   for (std::size_t element = 0; element < results.size(); ++element)
     to[element] = cta.begin_write(results[element], element);
   const auto end_writes = [&] {
-    for (std::size_t element = 0; element < results.size(); ++element) cta.end_write(results[element], to[element]);
+    for (std::size_t element = 0; element < results.size(); ++element)
+      cta.end_write(results[element], to[element]);
   };
   if (std::byte* const host = mover.rows != nullptr ? plan_rows(cta, *op, addressing) : nullptr) {
     mover.rows(host, cta.rows[op->cache / 2].rows, cta.active(), to.data());
@@ -96,7 +98,9 @@ bool load_uniform(Cta& cta, const Op& op) {
         RegisterFile::write_lane(to[element], cta.registers[results[element]].bank, thread, value);
       });
     };
-    const auto follow_plan = [&, scattered = mover.scattered] { scattered(cta.scatter, cta.active(), to.data()); };
+    const auto follow_plan = [&, scattered = mover.scattered] {
+      scattered(cta.scatter, cta.active(), to.data());
+    };
     try {
       plan_or_go_by_lanes(cta, *op, addressing, follow_plan, one_thread);
     } catch (const Fault&) {

@@ -111,7 +111,8 @@ void Worker::flush_counts() { grid_.count(std::exchange(ctas_done_, 0), std::exc
 
 // A batch belongs to the share that holds its first member.
 void Worker::run_share(Share share, Cluster& single) {
-  const std::uint32_t members = geometries_.batch ? geometries_.batch->members : 1, row = launch_.config.grid.x;
+  const std::uint32_t members = geometries_.batch ? geometries_.batch->members : 1,
+                      row = launch_.config.grid.x;
   for (std::uint64_t index = share.first; index < share.end && !grid_.is_cut_off(index);) {
     const std::uint32_t x = members > 1 ? position_of(index, launch_.config.grid).x : 0;
     const bool is_batched = members > 1 && (x | (members - 1)) < row;

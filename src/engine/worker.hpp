@@ -24,8 +24,8 @@ struct Geometries {
 class Worker final : private Supervisor {
  public:
   // `recruit`, if given, is called once, when the launch proves long enough for more host threads.
-  Worker(const Launch& launch, const Geometries& geometries, Grid& grid, unsigned threads,
-         Spares& spares, std::function<void()> recruit = {});
+  Worker(const Launch& launch, const Geometries& geometries, Grid& grid, unsigned threads, Spares& spares,
+         std::function<void()> recruit = {});
 
   // Until no cluster is left. What goes wrong is kept in the grid.
   void run() noexcept;

@@ -38,7 +38,9 @@ std::string refusal_of(const isa::Example& example) {
   const auto runs_it = [&](const Gpu& gpu) { return gpu.sm >= 80 && isa::runs_on(*example.target, gpu.sm); };
   const Device device({.gpu = std::ranges::find_if(gpus(), runs_it)->name});
   const Module module = device.load(isa::example_module(example.instruction, example.isa, *example.target));
-  const auto is_refusal = [](const Diagnostic& warning) { return warning.message.ends_with("is not implemented"); };
+  const auto is_refusal = [](const Diagnostic& warning) {
+    return warning.message.ends_with("is not implemented");
+  };
   if (std::ranges::none_of(module.warnings(), is_refusal)) return {};
   return fmt::format("`{}`", example.instruction.substr(0, example.instruction.find_first_of(" ;")));
 }
@@ -47,7 +49,8 @@ std::string instruction_page() {
   std::vector<PageRow> rows;
   for (const isa::Example& example : isa::examples()) {
     auto row = std::ranges::find(rows, example.name, &PageRow::name);
-    if (row == rows.end()) row = rows.insert(row, {example.chapter, example.name, example.first_isa, example.target});
+    if (row == rows.end())
+      row = rows.insert(row, {example.chapter, example.name, example.first_isa, example.target});
     row->isa = std::min(row->isa, example.first_isa);
     if (example.target->sm < row->target->sm) row->target = example.target;
     if (const std::string refused = refusal_of(example); refused.empty()) {
@@ -60,10 +63,15 @@ std::string instruction_page() {
   std::string_view chapter;
   for (const PageRow& row : rows) {
     if (std::exchange(chapter, row.chapter) != row.chapter) {
-      page += fmt::format("\n## {}\n\n| Instruction | ISA | Target | Runs |\n| --- | --- | --- | --- |\n", chapter);
+      page += fmt::format("\n## {}\n\n| Instruction | ISA | Target | Runs |\n| --- | --- | --- | --- |\n",
+                          chapter);
     }
-    const std::string verdict = row.refused.empty() ? "yes" : row.running == 0 ? "**no**" : fmt::format("yes, but not {}", fmt::join(row.refused, ", "));
-    page += fmt::format("| `{}` | {}.{} | {} | {} |\n", row.name, row.isa.major, row.isa.minor, isa::name(*row.target), verdict);
+    const std::string verdict = row.refused.empty() ? "yes"
+                                : row.running == 0
+                                    ? "**no**"
+                                    : fmt::format("yes, but not {}", fmt::join(row.refused, ", "));
+    page += fmt::format("| `{}` | {}.{} | {} | {} |\n", row.name, row.isa.major, row.isa.minor,
+                        isa::name(*row.target), verdict);
   }
   return page;
 }

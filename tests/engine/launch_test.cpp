@@ -47,11 +47,15 @@ TEST(Faults, TheFirstInGridOrderIsReportedWhateverTheHostThreads) {
 
 TEST(Faults, AnEarlierBlockThatFailsLaterStillComesFirst) {
   const Device device;
-  // Block 5 fails on the first line. Block 2 loads over its address, passes a barrier, and fails on the third.
-  const Kernel kernel = kernel_of(device, R"(mov.u32 %a, %ctaid.x; setp.eq.u32 %p, %a, 5; selp.b64 %at, 8, %data, %p; ld.global.u64 %at, [%at];
+  // Block 5 fails on the first line. Block 2 loads over its address, passes a barrier, and fails on the
+  // third.
+  const Kernel kernel = kernel_of(
+      device,
+      R"(mov.u32 %a, %ctaid.x; setp.eq.u32 %p, %a, 5; selp.b64 %at, 8, %data, %p; ld.global.u64 %at, [%at];
     bar.sync 0; setp.eq.u32 %p, %i, 2 * 64 + 7; add.u64 %at, %at, %data;
     @%p st.global.u32 [%at], 1;)");
-  const LaunchResult result = kernel.launch({.grid = 1000, .block = 64}, device.upload(std::vector<std::uint64_t>{24}));
+  const LaunchResult result =
+      kernel.launch({.grid = 1000, .block = 64}, device.upload(std::vector<std::uint64_t>{24}));
   ASSERT_EQ(result.findings.size(), 1);
   EXPECT_THAT(to_text(result.findings[0]), HasSubstr("block (2,0,0), thread (7,0,0)"));
   EXPECT_THAT(result.findings[0].notes[0], HasSubstr("16 bytes past the end"));

@@ -3,7 +3,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "engine/lanes/variants.hpp"
+#include "engine/lanes/pack.hpp"
 
 namespace ptxemu::engine {
 namespace {
@@ -11,6 +11,7 @@ namespace {
 constexpr std::uint32_t group_size = Rows::group_size;
 constexpr std::uint32_t whole_group = (1U << group_size) - 1;
 constexpr std::int64_t cache_line = 64;
+constexpr int second_level = 2;  // For prefetches: the first level is full of lanes.
 
 // A lane holds a Lane, of which an Address counts.
 template <class Lane, class Address>
@@ -39,9 +40,11 @@ struct PlanScatter {
         offsets[lane] = low & counts;
       }
       if (apart != 0) {
-        for (std::uint32_t lane = 0; lane < warp_size; ++lane) offsets[lane] += ((warp * warp_size + lane) >> shift) * apart;
+        for (std::uint32_t lane = 0; lane < warp_size; ++lane)
+          offsets[lane] += ((warp * warp_size + lane) >> shift) * apart;
       }
-      if ((apart == 0 || shift != 0) && chosen == all_lanes && lanes[warp_size - 1] - lanes[0] == (warp_size - 1) * size) {
+      if ((apart == 0 || shift != 0) && chosen == all_lanes &&
+          lanes[warp_size - 1] - lanes[0] == (warp_size - 1) * size) {
         std::uint32_t breaks = 0, expected = offsets[0];
         for (std::uint32_t lane = 0; lane < warp_size; ++lane, expected += size)
           breaks |= offsets[lane] ^ expected;
@@ -112,20 +115,54 @@ struct Storing<T, std::index_sequence<Element...>> {
 // Moves the 16 lanes from `first` on. A store touches only the chosen ones.
 template <class Way>
 void move_group(const auto& lanes, std::int64_t first, std::uint32_t chosen, std::byte* host, auto stride) {
-  // Threads whose stride is not known may share an address, and then the last one wins.
-  if (Way::writes && (chosen != whole_group || std::is_integral_v<decltype(stride)>)) {
-    return for_each_bit(chosen,
-                        [&](std::int64_t lane) { Way::move(lanes, first + lane, host + lane * stride); });
+  const auto move_lane = [&](std::int64_t lane) { Way::move(lanes, first + lane, host + lane * stride); };
+  if constexpr (Way::writes && std::is_integral_v<decltype(stride)>) {
+    for_each_bit(chosen, move_lane);  // Threads may share an address, and then the last one wins.
+  } else if (Way::writes && chosen != whole_group) {
+    PTXEMU_INDEPENDENT_LANES
+    for (std::int64_t lane = 0; lane < group_size; ++lane) {
+      if ((chosen & lane_bits<std::uint32_t>[lane]) != 0) move_lane(lane);
+    }
+  } else {
+    PTXEMU_INDEPENDENT_LANES
+    for (std::int64_t lane = 0; lane < group_size; ++lane) move_lane(lane);
   }
-  PTXEMU_INDEPENDENT_LANES
-  for (std::int64_t lane = 0; lane < group_size; ++lane) Way::move(lanes, first + lane, host + lane * stride);
 }
+
+#if defined(PTXEMU_X86_VECTORS)
+// One word of each of an array of records of 2 to 4 words. A compiler may not read the words between them.
+[[PTXEMU_AVX512]] void load_fields(const std::byte* host, const Rows& rows, std::uint32_t warps,
+                                   std::byte* to) {
+  const auto words = static_cast<int>(rows.stride / 4);
+  const std::uint64_t span = (std::uint64_t{2} << (group_size - 1) * words) - 1;
+  const __m512i places = _mm512_mullo_epi32(
+      _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0), _mm512_set1_epi32(words));
+  const __mmask16 in_second_half = _mm512_cmpge_epi32_mask(places, _mm512_set1_epi32(32));
+  for (; warps != 0; warps &= warps - 1) {
+    for (std::uint32_t group = 2 * lowest_bit(warps), end = group + 2; group < end; ++group) {
+      const std::byte* const first = host + rows.groups[group];
+      const __m512i low = _mm512_permutex2var_epi32(_mm512_loadu_si512(first), places,
+                                                    _mm512_maskz_loadu_epi32(span >> 16, first + 64));
+      const __m512i high =
+          _mm512_permutex2var_epi32(_mm512_maskz_loadu_epi32(span >> 32, first + 128), places,
+                                    _mm512_maskz_loadu_epi32(span >> 48, first + 192));
+      _mm512_storeu_si512(to + std::size_t{group} * 64, _mm512_mask_blend_epi32(in_second_half, low, high));
+    }
+  }
+}
+#endif
 
 template <class Way>
 struct MoveRows {
-  template <InstructionSet>
+  template <InstructionSet Set>
   static void run(std::byte* host, const Rows& rows, const Mask& active,
                   const typename Way::Elements* elements) {
+#if defined(PTXEMU_X86_VECTORS)
+    if constexpr (Set == InstructionSet::avx512 &&
+                  std::is_same_v<Way, Loading<std::uint32_t, std::index_sequence<0>>>) {
+      if (rows.stride >= 8 && rows.stride <= 16) return load_fields(host, rows, active.warps, elements[0]);
+    }
+#endif
     const auto held = Way::hold(elements);
     const auto move_all = [&](auto stride, auto prefetches) {
       const std::int64_t ahead = rows.ahead;
@@ -134,8 +171,8 @@ struct MoveRows {
         const std::uint32_t chosen = active.lanes[warp];
         const std::array groups{host + rows.groups[2 * warp], host + rows.groups[2 * warp + 1]};
         for (std::int64_t line = 0; prefetches && line < group_size * Way::bytes; line += cache_line) {
-          __builtin_prefetch(groups[0] + ahead + line, Way::writes);
-          __builtin_prefetch(groups[1] + ahead + line, Way::writes);
+          __builtin_prefetch(groups[0] + ahead + line, 0, second_level);
+          __builtin_prefetch(groups[1] + ahead + line, 0, second_level);
         }
         move_group<Way>(lanes, 0, chosen & whole_group, groups[0], stride);
         move_group<Way>(lanes, group_size, chosen >> group_size, groups[1], stride);
@@ -153,7 +190,7 @@ struct MoveRows {
 
 template <class Way>
 struct MoveScattered {
-  static constexpr int few_lanes = 10;  // More are quicker loaded all, without a branch.
+  static constexpr int few_lanes = 14;  // More are quicker loaded all, without a branch.
 
   template <InstructionSet>
   static void run(const Scatter& plan, const Mask& active, const typename Way::Elements* elements) {
