@@ -121,8 +121,9 @@ void perform(Context& context, const Launch& launch) {
     std::fflush(stdout);
   }
   std::fputs(result.error_output.c_str(), stderr);
-  if (before) save_if_wanted(launch, *before, result);
+  const std::string saved = before ? save_if_wanted(launch, *before, result) : std::string();
   if (!result.findings.empty()) print_findings(std::move(result.findings));
+  if (!saved.empty()) say(saved);
 }
 
 PTXEMU_ENTRY Status cuLaunchKernelEx(const LaunchRequest* request, Function* function, void** arguments,

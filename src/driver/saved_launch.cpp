@@ -170,9 +170,9 @@ bool may_save(const Launch& launch) {
          saves_by_kernel()[launch.kernel.info().name] < most_saves_of_a_kernel;
 }
 
-void save_if_wanted(const Launch& launch, const Snapshot& before, const LaunchResult& result) {
+std::string save_if_wanted(const Launch& launch, const Snapshot& before, const LaunchResult& result) {
   const std::string& kernel = launch.kernel.info().name;
-  if (result.findings.empty() && !is_asked_for(kernel)) return;
+  if (result.findings.empty() && !is_asked_for(kernel)) return {};
   ++saves_by_kernel()[kernel];
   try {
     TestWriter test(launch, new_folder_for(kernel));
@@ -183,10 +183,11 @@ void save_if_wanted(const Launch& launch, const Snapshot& before, const LaunchRe
     if (result.findings.empty()) {
       for (const Region& region : before.regions) test.describe_change(region);
     }
-    say(fmt::format("the launch of {} is saved as {}", plain_name(kernel), test.finish().string()));
+    const std::filesystem::path path = test.finish();
     ++tally().captures;
+    return fmt::format("the launch of {} is saved as {}", plain_name(kernel), path.string());
   } catch (const std::filesystem::filesystem_error& error) {
-    say(fmt::format("cannot save the launch in {}: {}", error.path1().string(), error.code().message()));
+    return fmt::format("cannot save the launch in {}: {}", error.path1().string(), error.code().message());
   }
 }
 

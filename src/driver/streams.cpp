@@ -84,6 +84,8 @@ PTXEMU_ENTRY Status cuLaunchHostFunc(Stream* stream, void (*function)(void*), vo
   });
 }
 PTXEMU_EXPORT_PTSZ(cuLaunchHostFunc);
+PTXEMU_EXPORT_AS(cuLaunchHostFunc_v2, cuLaunchHostFunc);  // It is also told how to wait.
+PTXEMU_EXPORT_PTSZ(cuLaunchHostFunc_v2);
 
 // Unlike a host function, a callback is called after a fault too, and is told of it.
 PTXEMU_ENTRY Status cuStreamAddCallback(Stream* handle, StreamCallback callback, void* data, unsigned flags) {

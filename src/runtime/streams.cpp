@@ -13,6 +13,7 @@ PTXEMU_FORWARD_PTSZ(cudaStreamQuery, cuStreamSynchronize);
 PTXEMU_FORWARD_PTSZ(cudaStreamWaitEvent, cuStreamWaitEvent);
 PTXEMU_FORWARD_PTSZ(cudaStreamAddCallback, cuStreamAddCallback);
 PTXEMU_FORWARD_PTSZ(cudaLaunchHostFunc, cuLaunchHostFunc);
+PTXEMU_FORWARD_PTSZ(cudaLaunchHostFunc_v2, cuLaunchHostFunc);
 PTXEMU_FORWARD_PTSZ(cudaStreamAttachMemAsync, cuStreamAttachMemAsync);
 PTXEMU_FORWARD_PTSZ(cudaStreamGetFlags, cuStreamGetFlags);
 PTXEMU_FORWARD_PTSZ(cudaStreamGetPriority, cuStreamGetPriority);

@@ -2,7 +2,7 @@
 // of it enters the process, each of its public functions is made to begin with a jump to ours. That covers
 // the static one in a program or a Python extension, and a shared one that is found by RPATH or by its path.
 //
-// Every child process loads this, so it uses only the C library and needs no initialisation.
+// Every child process loads this, so it uses only the C library.
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -112,15 +112,23 @@ void inspect(const link_map& object) {
   munmap(contents, size);
 }
 
+// Not left to the hook below, which some linkers leave out of programs.
+__attribute__((constructor)) void inspect_program() {
+  const int error = errno;
+  inspect(*_r_debug.r_map);
+  errno = error;
+}
+
 }  // namespace
 
-// A hook meant for the profiler. The start-up code of each program and library calls it, if it exists,
+// A hook meant for the profiler. The start-up code of each library calls it, if it exists,
 // before that object's constructors, which are the first to call the runtime.
 extern "C" __attribute__((visibility("default"))) void __gmon_start__() {
   const int error = errno;
   Dl_info unused{};
   void* object = nullptr;
-  if (dladdr1(__builtin_return_address(0), &unused, &object, RTLD_DL_LINKMAP) != 0) {
+  if (dladdr1(__builtin_return_address(0), &unused, &object, RTLD_DL_LINKMAP) != 0 &&
+      object != _r_debug.r_map) {
     inspect(*static_cast<link_map*>(object));
   }
   errno = error;
