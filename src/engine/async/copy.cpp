@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "engine/async/locator.hpp"
 #include "engine/async/mbarrier.hpp"
 #include "engine/async/transfer.hpp"
 #include "engine/fault.hpp"
@@ -20,8 +21,8 @@ constexpr std::size_t widest_copy = 16;
 enum SourceLimit : std::uint8_t { no_limit, limit_in_bytes, ignore_if };
 
 // Reads only `bytes`, and fills up with zeros.
-void copy_in_part(Cta& cta, const Op& op, std::uint32_t thread, const Bytes& to, std::uint64_t source,
-                  std::uint64_t bytes) {
+[[gnu::noinline]] void copy_in_part(Cta& cta, const Op& op, std::uint32_t thread, const Bytes& to,
+                                    std::uint64_t source, std::uint64_t bytes) {
   static constexpr std::array<std::byte, widest_copy> zeros{};
   const std::uint64_t size = to.request.bytes;
   if (bytes > size) {
@@ -37,17 +38,20 @@ void copy_in_part(Cta& cta, const Op& op, std::uint32_t thread, const Bytes& to,
 }
 
 template <std::uint64_t Size>
-const Op* copy_to_shared(Cta& cta, const Op* op) {
+[[gnu::flatten]] const Op* copy_to_shared(Cta& cta, const Op* op) {
   const LaneValues targets(cta, op->sources[0]), sources(cta, op->sources[1]);
   const LaneValues sizes(cta, op->sources[op->constant == limit_in_bytes ? 3 : 2]);
   const bool may_ignore = op->constant == ignore_if, is_watched = cta.observer != nullptr;
+  Locator target(cta, *op, Space::shared, Size, Intent::write),
+      source(cta, *op, Space::global, Size, Intent::read);
   cta.active().for_each([&](std::uint32_t thread) {
-    const Bytes to =
-        locate_bytes(cta, *op, thread, {Space::shared, targets[thread], Size, Size, Intent::write});
+    std::byte* const to = target(thread, targets[thread]);
     const std::uint64_t bytes =
         may_ignore && cta.registers.get(op->sources[3], thread) != 0 ? 0 : sizes[thread];
-    if (bytes != Size || is_watched) return copy_in_part(cta, *op, thread, to, sources[thread], bytes);
-    std::memmove(to.host, locate(cta, *op, thread, {Space::global, sources[thread], Size, Size}), Size);
+    if (bytes != Size || is_watched) {
+      return copy_in_part(cta, *op, thread, {target.request(targets[thread]), to}, sources[thread], bytes);
+    }
+    std::memcpy(to, source(thread, sources[thread]), Size);
   });
   cta.progressed = true;
   return op + 1;

@@ -152,6 +152,23 @@ class BoxCopy {
     walk(box, Intent::read, fetch, fill);
   }
 
+  // Whether bytes only move, and nobody watches.
+  bool is_plain() const {
+    return !transfer_.cta.observer && transfer_.reduction.function == nullptr && !map_.rounds() &&
+           !map_.flushes();
+  }
+
+  void exchange_row(const Bytes& box, std::uint32_t offset, const Bytes& row) const {
+    const auto base = static_cast<std::uint32_t>(box.request.address);
+    const bool loads = box.request.intent == Intent::write;
+    for (std::uint32_t done = 0; done < row.request.bytes; done += chunk_bytes) {
+      std::byte* const chunk =
+          box.host + (semantics::matrix::swizzle(base + offset + done, map_.swizzle_span()) - base);
+      std::memcpy(loads ? chunk : row.host + done, loads ? row.host + done : chunk, chunk_bytes);
+    }
+    transfer_.cta.progressed = true;
+  }
+
   // Cuts the box into pieces that lie together in both memories, and those that lie outside the tensor.
   template <class Inside, class Outside>
   void walk(const Bytes& box, Intent intent, Inside inside, Outside outside) const {
@@ -163,6 +180,10 @@ class BoxCopy {
                                   ? Bytes{}
                                   : locate_bytes(transfer_.cta, transfer_.op, transfer_.thread,
                                                  {isa::Space::global, row.address, row.inside, 1, intent});
+      if (row.inside == row_bytes && is_plain()) {
+        exchange_row(box, index * row_bytes, in_tensor);
+        continue;
+      }
       for (std::uint32_t start = 0; start < row_bytes; start += piece) {
         const std::uint32_t place =
             semantics::matrix::swizzle(base + index * row_bytes + start, map_.swizzle_span());

@@ -1,5 +1,6 @@
 // ldmatrix, stmatrix and movmatrix.
-#include "engine/async/transfer.hpp"
+#include "engine/async/async.hpp"
+#include "engine/async/locator.hpp"
 #include "engine/lane_values.hpp"
 #include "engine/matrix/block.hpp"
 #include "engine/matrix/matrix.hpp"
@@ -9,15 +10,16 @@ namespace {
 
 // Lane 8 r + i has the address of line i of the block in register r.
 struct BlockMove {
-  void run(Cta& cta, const Op& op, std::uint32_t warps) const {
+  [[gnu::flatten]] void run(Cta& cta, const Op& op, std::uint32_t warps) const {
     const LaneValues addresses(cta, op.sources[0]);
+    Locator chunk(cta, op, space, chunk_bytes, intent);
     for_each_bit(warps, [&](std::uint32_t warp) {
       PerLane<std::byte*> chunks;
       for (std::uint32_t lane = 0; lane < blocks * lines_per_register; ++lane) {
         const std::uint32_t thread = warp * warp_size + lane;
-        chunks[lane] = locate_shared(cta, op, thread, request(addresses[thread])).host;
+        chunks[lane] = chunk(thread, addresses[thread]);
       }
-      if (cta.observer) report(cta, op, warp, addresses);
+      if (cta.observer) report(cta, op, warp, addresses, chunk);
       for (std::size_t index = 0; index < blocks; ++index) {
         (intent == Intent::read ? load : store)(cta, op, warp, index, &chunks[index * lines_per_register],
                                                 transposes);
@@ -26,15 +28,12 @@ struct BlockMove {
     cta.progressed |= intent == Intent::write;
   }
 
-  Request request(std::uint64_t address) const {
-    return {space, address & address_mask(space), chunk_bytes, chunk_bytes, intent};
-  }
-
-  void report(Cta& cta, const Op& op, std::uint32_t warp, const LaneValues& addresses) const {
+  void report(Cta& cta, const Op& op, std::uint32_t warp, const LaneValues& addresses,
+              const Locator& chunk) const {
     order_warp(cta, warp);
     for (std::uint32_t thread = warp * warp_size, left = blocks * lines_per_register; left > 0;
          ++thread, --left) {
-      cta.observer->access(op, thread, request(addresses[thread]));
+      cta.observer->access(op, thread, chunk.request(addresses[thread]));
     }
     order_warp(cta, warp);
   }

@@ -1,7 +1,8 @@
 // wgmma.mma_async. Each warp fetches its tiles as ldmatrix would, and multiplies its own 16 rows.
 #include <optional>
 
-#include "engine/async/transfer.hpp"
+#include "engine/async/async.hpp"
+#include "engine/async/locator.hpp"
 #include "engine/matrix/block.hpp"
 #include "engine/matrix/matrix.hpp"
 #include "engine/matrix/product.hpp"
@@ -62,16 +63,15 @@ class WarpgroupProduct {
   // The register that holds a band of 8 lines, at a step of 16 bytes along k.
   static void fetch(Cta& cta, const Op& op, std::uint32_t warp, const Descriptor& tile, bool transposed,
                     std::uint32_t band, std::uint32_t step, Plane* to) {
+    Locator chunk(cta, op, isa::Space::shared, chunk_bytes, Intent::read);
     Block block;
     for (std::uint32_t line = 0; line < lines_per_register; ++line) {
       const std::uint32_t address = transposed
                                         ? tile.chunk_across_lines(band, step * lines_per_register + line)
                                         : tile.chunk_of_line(band * lines_per_register + line, step);
-      const Bytes chunk =
-          locate_bytes(cta, op, warp * warp_size, {isa::Space::shared, address, chunk_bytes, chunk_bytes});
+      block.read(line, chunk(warp * warp_size, address));
       if (cta.observer)
-        cta.observer->access(op, warp * warp_size, chunk.request, open_product_group(cta, warp));
-      block.read(line, chunk.host);
+        cta.observer->access(op, warp * warp_size, chunk.request(address), open_product_group(cta, warp));
     }
     if (transposed) block.transpose();
     block.write_register(reinterpret_cast<std::byte*>(to));
