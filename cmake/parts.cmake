@@ -9,7 +9,9 @@ target_compile_options(ptxemu_options INTERFACE
   -ffp-contract=off -fno-math-errno -fno-trapping-math
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${PTXEMU_WERROR}>:-Werror>
   # GCC 12 raises these inside std::string, std::optional and Boost's containers, falsely.
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overread>)
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overread>
+  # Clang 19 raises this inside libstdc++ 12's std::stable_sort.
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 # ptxemu_part(NAME [USES libraries...]): the .cpp files of src/NAME, as the library ptxemu_NAME.
 function(ptxemu_part name)

@@ -44,8 +44,8 @@ void drop_code(validate::Module& module) {
   kept.address_bits = module.address_bits;
   kept.functions.reserve(module.functions.size());
   for (validate::Function& function : module.functions) {
-kept.functions.push_back({.name = std::move(function.name), .line = function.line});
-}
+    kept.functions.push_back({.name = std::move(function.name), .line = function.line});
+  }
   module = std::move(kept);
 }
 

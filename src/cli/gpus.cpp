@@ -81,7 +81,7 @@ Subcommand gpus_subcommand() {
           .summary = "List the GPUs and drivers that can be modelled",
           .examples =
               "Examples:\n"
-"  ptxemu gpus\n"
+              "  ptxemu gpus\n"
               "  ptxemu gpus \"GTX 970\" sm_90\n"
               "  ptxemu gpus --drivers",
           .options = {{"name", "NAME", "A card or a target whose limits to show", &request->names},

@@ -54,7 +54,9 @@ struct Storage {
   std::uint64_t static_shared_bytes = 0;  // As a GPU would pack them.
   std::uint64_t const_bytes = 0;
 
-  std::uint64_t stack_bytes(std::uint64_t limit) const { return has_stack ? std::min(limit * stack_scale, most_stack) : 0; }
+  std::uint64_t stack_bytes(std::uint64_t limit) const {
+    return has_stack ? std::min(limit * stack_scale, most_stack) : 0;
+  }
 };
 
 struct Home {
@@ -72,8 +74,9 @@ struct Home {
 
 struct Variables {
   Storage storage;
-  std::unordered_map<std::uint32_t, Home> homes;                 // By index in the module.
-  std::unordered_map<std::uint32_t, std::uint64_t> frame_bytes;  // Of each recursive function: those that count.
+  std::unordered_map<std::uint32_t, Home> homes;  // By index in the module.
+  std::unordered_map<std::uint32_t, std::uint64_t>
+      frame_bytes;  // Of each recursive function: those that count.
 };
 
 Variables place_variables(const validate::Module& module, const CallGraph& calls, const Placement& placement);

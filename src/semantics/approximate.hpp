@@ -67,7 +67,8 @@ inline f32 lg2(f32 a) {
   const auto whole = static_cast<f32>(exponent - (subnormal ? 24 : 0));
   const f32 rounded = std::fma(series<logarithm_term, 4>(s * s), s, whole);
   // It stays below k for all below 2^k. The fmodf of CUDA 10 takes it for an exponent, and else never ends.
-  const f32 logarithm = std::bit_cast<f32>(to_bits(rounded) - ((s < 0) & (rounded == whole) & (whole > 0) ? 1 : 0));
+  const f32 logarithm =
+      std::bit_cast<f32>(to_bits(rounded) - (((s < 0) & (rounded == whole) & (whole > 0)) ? 1 : 0));
   const f32 of_positive = a == infinity ? a : logarithm;
   const f32 of_others = a == 0 ? -infinity : std::numeric_limits<f32>::quiet_NaN();
   return a > 0 ? of_positive : of_others;

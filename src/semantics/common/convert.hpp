@@ -153,10 +153,12 @@ template <class Lift>
 typename Lift::Result between_floats(const Form& form) {
   const bool flush = flushes(form);
   if (matches(form, "cvt{.ftz}.f64.f32")) {
-    return flush ? Lift::template of<widen_flushing>() : Lift::template of<cast<f64, f32>>();
+    if (flush) return Lift::template of<widen_flushing>();
+    return Lift::template of<cast<f64, f32>>();
   }
   if (matches(form, "cvt.rnd{.ftz}.f32.f64")) {
-    return flush ? Lift::template of<narrow_flushing>() : Lift::template of<cast<f32, f64>>();
+    if (flush) return Lift::template of<narrow_flushing>();
+    return Lift::template of<cast<f32, f64>>();
   }
   if (matches(form, "cvt{.ftz}.sat.f32.f32")) return floating::lift_f32<Lift, floating::saturate<f32>>(form);
   // No f16 is subnormal in f32, and f32's subnormals are all nearest to zero in f16.

@@ -3,6 +3,8 @@
 // The functions keep nothing of the form by reference. They may leave anything above the width of a result.
 #pragma once
 
+#include <utility>
+
 #include "semantics/form.hpp"
 #include "semantics/one_lane.hpp"
 
@@ -18,7 +20,9 @@ LaneFunction video_function(const Form& form);
 
 // For a form with one result, which `compute` returns.
 LaneFunction returning(auto compute) {
-  return [compute](Sources sources, Results results) { results[0] = static_cast<u64>(compute(sources)); };
+  return [compute = std::move(compute)](Sources sources, Results results) {
+    results[0] = static_cast<u64>(compute(sources));
+  };
 }
 
 // Element `index` of packed values of `width` bits.
