@@ -168,10 +168,17 @@ void Order::arrive(std::uint32_t barrier, std::uint32_t warp) {
   barriers_[barrier].join(snapshot(warp, cta_.schedule.live().lanes[warp]));
 }
 
-void Order::leave(std::uint32_t barrier, const engine::Mask& threads) {
+bool Order::leave(std::uint32_t barrier, const engine::Mask& threads) {
   const Sight arrived = std::exchange(barriers_[barrier], {});
-  if (threads.threads == cta_.schedule.live().threads) return sync_cta();
+  // A barrier with a count does not wait for threads that it leaves out, though they may have exited.
+  const engine::Mask& all =
+      cta_.waits.barriers[barrier].expected == 0 ? cta_.schedule.live() : cta_.geometry->all;
+  if (threads.threads == all.threads) {
+    sync_cta();
+    return true;
+  }
   for_each_bit(threads.warps, [&](std::uint32_t warp) { teach(warp, threads.lanes[warp], arrived); });
+  return false;
 }
 
 void Order::fence(std::uint32_t warp, std::uint32_t lanes, Scope scope, bool acquires, bool releases) {

@@ -137,8 +137,7 @@ class CtaRaces final : public CtaChecker {
   void forward(engine::Phase from, engine::Phase into) override { order_.forward(from, into); }
   void arrive_at_barrier(std::uint32_t name, std::uint32_t warp) override { order_.arrive(name, warp); }
   void leave_barrier(std::uint32_t name, const engine::Mask& threads) override {
-    order_.leave(name, threads);
-    if (threads.threads == cta.schedule.live().threads) start_interval();
+    if (order_.leave(name, threads)) start_interval();
   }
   void meet(const engine::Team& team) override {
     if (team.op.operation().opcode == "bar") order_.sync_lanes(team.warp, team.lanes);

@@ -61,7 +61,8 @@ void Taints::clear() {
 
 TaintRule::TaintRule(const lower::Step& step, const semantics::Dialect& dialect)
     : function_(semantics::lane_function({*step.form, dialect})),
-      data_sources_(count_data_sources(*step.form->operation)) {
+      data_sources_(count_data_sources(*step.form->operation)),
+      masks_(step.form->operation->opcode == "and" || step.form->operation->opcode == "bfi") {
   const auto& operands = step.form->operands;
   if (function_ && !operands.empty() && !operands[0].values.empty())
     result_bytes_ = (1U << std::clamp<unsigned>(isa::bytes(operands[0].values[0].type), 1, 8)) - 1;
@@ -74,7 +75,7 @@ void TaintRule::apply(std::span<const std::uint64_t> values, std::span<const Tai
   const auto is_tainted = [](Taint taint) { return static_cast<bool>(taint); };
   const auto others = sources.subspan(std::min(data_sources_, sources.size()));
   if (const auto cause = std::ranges::find_if(others, is_tainted); cause != others.end()) {
-    std::ranges::fill(results, Taint{cause->origin, result_bytes_, true});
+    std::ranges::fill(results, Taint{cause->origin, result_bytes_, Taint::Use::computed});
   } else {
     follow_bytes(values, sources, results);
   }
@@ -103,7 +104,10 @@ void TaintRule::follow_bytes(std::span<const std::uint64_t> values, std::span<co
         if (changed == 0) return;
         results[index].origin = sources[source].origin;
         results[index].bytes |= 1U << byte;
-        results[index].computed |= sources[source].computed || changed != 0xff;
+        Taint::Use use = sources[source].use;
+        if (use == Taint::Use::moved && changed != 0xff)
+          use = masks_ ? Taint::Use::masked : Taint::Use::computed;
+        results[index].use = std::max(results[index].use, use);
       });
     }
     last = high;

@@ -13,13 +13,16 @@
 namespace ptxemu::checkers {
 
 struct Taint {
+  // What has been done to the undefined bytes: moved about whole, cut as for a bit field, or more than that.
+  enum class Use : std::uint8_t { moved, masked, computed };
+
   static constexpr std::uint8_t all_bytes = 0xff;
 
   explicit operator bool() const { return bytes != 0; }
 
   std::uint32_t origin = 0;  // The op that loaded or shuffled it.
   std::uint8_t bytes = 0;    // A bit each. A predicate has one.
-  bool computed = false;     // Else its bytes have only been moved about.
+  Use use = Use::moved;
 };
 
 class Taints {
@@ -65,6 +68,7 @@ class TaintRule {
 
   semantics::LaneFunction function_;
   std::size_t data_sources_ = 0;  // How many of the first sources it only selects bits from.
+  bool masks_ = false;
   std::uint8_t result_bytes_ = Taint::all_bytes;
 };
 

@@ -108,7 +108,7 @@ class CtaUninitialized final : public CtaChecker {
     if (opcode == "shfl") {
       taken = shuffled(team, taken);
     } else if (const auto* cause = std::ranges::find_if(taken, &Taint::bytes); cause != taken.end()) {
-      taken.fill({cause->origin, Taint::all_bytes, true});
+      taken.fill({cause->origin, Taint::all_bytes, Taint::Use::computed});
     }
     for_each_member(team, [&](const Op& op, std::uint32_t lane) {
       for (const lower::Slot result : op.step->results)
@@ -135,10 +135,11 @@ class CtaUninitialized final : public CtaChecker {
           source_of(lane, cta.registers.get(op.sources[1], thread), cta.registers.get(op.sources[2], thread))
               .lane;
       if (const Taint selector = taints_.get(op.sources[1], thread)) {
-        taken[lane] = {selector.origin, Taint::all_bytes, true};
+        taken[lane] = {selector.origin, Taint::all_bytes, Taint::Use::computed};
       } else {
-        taken[lane] = (team.lanes >> from & 1) != 0 ? offered[from]
-                                                    : Taint{code_.index_of(&op), Taint::all_bytes, true};
+        taken[lane] = (team.lanes >> from & 1) != 0
+                          ? offered[from]
+                          : Taint{code_.index_of(&op), Taint::all_bytes, Taint::Use::computed};
       }
     });
     return taken;
@@ -239,6 +240,13 @@ class CtaUninitialized final : public CtaChecker {
     written.set(first, end - first);
   }
 
+  // The word goes back to where it came from. Its other fields count as written from then on.
+  bool sets_a_bit_field(const Op& store, Taint taint) const {
+    const Op& load = code_.ops[taint.origin];
+    return taint.use == Taint::Use::masked && load.sources[0] == store.sources[0] &&
+           load.step->access.offset == store.step->access.offset;
+  }
+
   void carry_into_memory(const Footprint& footprint) {
     const lower::Step& step = *footprint.op->step;
     const unsigned size = step.access.element_bytes;
@@ -248,7 +256,8 @@ class CtaUninitialized final : public CtaChecker {
       footprint.threads->for_each([&](std::uint32_t thread) {
         const Taint taint = taints_.get(slot, thread);
         const std::uint32_t bytes = taint.bytes & ((1U << size) - 1);
-        if (bytes != 0 && taint.computed)
+        if (bytes == 0 || sets_a_bit_field(*footprint.op, taint)) return;
+        if (taint.use != Taint::Use::moved)
           return report(*footprint.op, thread, taint, "goes into what is stored");
         if (footprint.area->written == nullptr) return;
         const std::uint64_t offset = footprint.offset(thread) + std::uint64_t{element} * size;
