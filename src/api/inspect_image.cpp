@@ -157,7 +157,8 @@ Inspection Inspection::of_file(const std::filesystem::path& path, const InspectO
   const image::Passed drop_pages = [&](std::size_t bytes) {
     constexpr std::uint64_t interval = 8 << 20;
     constexpr std::uint64_t mapped_around = 64 << 10;  // What the kernel maps at one fault.
-    if ((read += bytes + mapped_around) < interval) return;
+    read += bytes + mapped_around;
+    if (read < interval) return;
     read = 0;
     madvise(region.get_address(), region.get_size(), MADV_DONTNEED);
   };

@@ -12,7 +12,7 @@ namespace {
 using semantics::texture::Descriptor;
 
 template <class Part>
-const Part& sound(const Part& part) {
+Part sound(const Part& part) {
   if (const char* defect = semantics::texture::defect(part)) {
     throw Error(Status::invalid_value, fmt::format("the {} is not valid: {}",
                                                    std::same_as<Part, Image> ? "image" : "sampler", defect));

@@ -22,8 +22,8 @@ TEST_F(Process, ACallThatIsNotWrittenNamesItselfOnce) {
 TEST_F(Process, EveryListedNameIsExportedAndNothingElse) {
   const std::vector<const char*> names{
 #define X(name, since) #name,
-#define Z(name, since) #name, #name "_ptsz",
-#define D(name, since) #name, #name "_ptds",
+#define Z(name, since) #name, (#name "_ptsz"),
+#define D(name, since) #name, (#name "_ptds"),
 #include "driver/symbols.def"
 #undef X
 #undef Z
