@@ -5,3 +5,7 @@ foreach(way installed fetched packed)
   set_tests_properties(package/${way} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK install_manifest
     ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS} -O0;CMAKE_GENERATOR=${CMAKE_GENERATOR}")
 endforeach()
+
+# Never built here: this puts the consumer's code into compile_commands.json, for scripts/lint.
+add_library(package_consumer OBJECT EXCLUDE_FROM_ALL consumer/saxpy_test.cpp)
+target_link_libraries(package_consumer PRIVATE ptxemu_options GTest::gmock)
