@@ -31,13 +31,6 @@ struct Side {
   bool has_sign;
 };
 
-Rounding named_rounding(const isa::Operation& operation) {
-  if (operation.has("rna")) return Rounding::nearest_away;
-  if (operation.has("rz")) return Rounding::toward_zero;
-  if (operation.has("rm")) return Rounding::down;
-  return operation.has("rp") ? Rounding::up : Rounding::nearest_even;
-}
-
 class Converter {
  public:
   explicit Converter(const Form& form)

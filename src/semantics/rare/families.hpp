@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "semantics/float_format.hpp"
 #include "semantics/form.hpp"
 #include "semantics/one_lane.hpp"
 
@@ -49,6 +50,13 @@ constexpr s128 clamp_to(s128 value, unsigned width, bool is_signed) {
 // The number in the low `width` bits.
 constexpr s128 number_in(u64 bits, unsigned width, bool is_signed) {
   return is_signed ? s128{extend(bits, width, true)} : s128{bits & low_mask(width)};
+}
+
+inline Rounding named_rounding(const isa::Operation& operation) {
+  if (operation.has("rna")) return Rounding::nearest_away;
+  if (operation.has("rz")) return Rounding::toward_zero;
+  if (operation.has("rm")) return Rounding::down;
+  return operation.has("rp") ? Rounding::up : Rounding::nearest_even;
 }
 
 }  // namespace ptxemu::semantics::rare

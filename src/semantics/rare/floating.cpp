@@ -64,6 +64,8 @@ Arithmetic find_arithmetic(const Form& form) {
   const auto is = [&](std::string_view pattern) { return matches(form, pattern); };
   const bool directed =
       form.operation().has("rz") || form.operation().has("rm") || form.operation().has("rp");
+  // Rounding twice in one direction is as rounding once. The manual omits these forms; ptxas takes them.
+  if (is("fma.rz|rm|rp{.oob}{.relu}.bf16|bf16x2")) return ternary(floating::fma<f32>);
   if (directed && format_of(form.operation().type()) != formats::binary32) return {};
   if (is("add{.rnd}{.ftz}{.sat}.type") || is("add{.rnd}{.sat}.f32.f16|bf16"))
     return binary(floating::add<f32>);
@@ -88,6 +90,7 @@ struct ElementSteps {
   Arithmetic arithmetic;
   FloatFormat format;        // Of the result and the last source.
   FloatFormat first_format;  // Of the other sources.
+  Rounding rounding;
   unsigned width;
   bool flush;
   bool saturate;
@@ -104,7 +107,7 @@ struct ElementSteps {
     f32 result = arithmetic(operands);
     if (saturate) result = floating::saturate(result);
     if (relu) result = floating::relu(result);
-    return flushed(encode(format, result));
+    return flushed(encode(format, result, rounding));
   }
 
   u64 flushed(u64 bits) const { return flush ? flush_bits(format, bits) : bits; }
@@ -125,6 +128,7 @@ LaneFunction floating_function(const Form& form) {
   const ElementSteps steps{.arithmetic = arithmetic,
                            .format = *format_of(type),
                            .first_format = *format_of(operation.types.back()),
+                           .rounding = named_rounding(operation),
                            .width = isa::bits(type) / count,
                            .flush = flushes(form),
                            .saturate = operation.has("sat"),
