@@ -58,6 +58,9 @@ void remake_rows(CachedRows& cached, const Geometry& geometry, const Affine& add
   const std::uint64_t span = most - least + addressing.bytes;
   if (span > region.bytes) return;
   cached.rows.stride = along_row + static_cast<std::int64_t>(region.copy_offset(1));
+  cached.rows.is_one_row = geometry.all.threads % warp_size == 0 && region.thread_stride == 0 &&
+                           along_row == addressing.bytes &&
+                           geometry.is_linear(address, addressing.width_mask);
   cached.lowest = -least;
   cached.count = region.bytes - span + 1;
 }

@@ -63,6 +63,9 @@ void Team::write_predicate(std::size_t result, std::uint32_t true_lanes) const {
 }
 
 const Op* meet(Cta& cta, const Op* op) {
+  if (const auto for_all = op->kept<Collective>().run_for_all;
+      for_all != nullptr && !cta.observer && for_all(cta, *op))
+    return op + 1;
   Mask early;
   for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
     for (std::uint32_t lanes = cta.active().lanes[warp]; lanes != 0;) {

@@ -76,6 +76,8 @@ struct Collective {
   void (*run)(const Team& team) = nullptr;
   Members members = Members::named;
   std::shared_ptr<const void> details;  // Whatever else `run` worked out at load.
+  // If given, it is tried first. False unless it could do all the active warps at once.
+  bool (*run_for_all)(Cta& cta, const Op& op) = nullptr;
 };
 
 // The handler of an op that keeps a Collective.

@@ -36,6 +36,49 @@ void shuffle(const Team& team) {
   }
 }
 
+// Most shuffles are of whole warps, by one pattern.
+template <Shuffle Mode>
+bool shuffle_all(Cta& cta, const Op& op) {
+  const Mask& active = cta.active();
+  const Register &b = cta.registers[op.sources[1]], &c = cta.registers[op.sources[2]],
+                 &members = cta.registers[op.step->sources.back()];
+  const bool names_all =
+      op.step->sources.size() == 3 || (members.shape == Shape::uniform && members.value.base == all_lanes);
+  if (!names_all || b.shape != Shape::uniform || c.shape != Shape::uniform ||
+      active.threads != count_bits(active.warps) * warp_size)
+    return false;
+  PerLane<Word> from;
+  Word in_range = 0;
+  for (Word lane = 0; lane < warp_size; ++lane) {
+    const auto source = semantics::warp::shuffle_source<Mode>(lane, b.value.base, c.value.base);
+    from[lane] = source.lane;
+    in_range |= Word{source.in_range} << lane;
+  }
+  const View a = cta.registers.view(op.sources[0]);
+  std::byte* const d = op.result == op.sources[0] ? cta.registers.scratch(0) : cta.begin_write(op.result);
+  for_each_bit(active.warps, [&](Word warp) {
+    const Word* const values = a.warp<Word>(warp);
+    Word* const lanes = reinterpret_cast<Word*>(d) + warp * warp_size;
+#pragma GCC unroll 32
+    for (Word lane = 0; lane < warp_size; ++lane) lanes[lane] = values[from[lane]];
+  });
+  cta.end_write(op.result, d);
+  if (op.step->results.size() > 1)
+    cta.registers.blend(op.step->results[1], View{reinterpret_cast<std::byte*>(&in_range), 0}, active);
+  return true;
+}
+
+template <Shuffle Mode>
+Collective shuffling() {
+  return {.run = shuffle<Mode>, .run_for_all = shuffle_all<Mode>};
+}
+
+Collective shuffle_collective(const isa::Operation& operation) {
+  if (operation.has("up")) return shuffling<Shuffle::up>();
+  if (operation.has("down")) return shuffling<Shuffle::down>();
+  return operation.has("bfly") ? shuffling<Shuffle::bfly>() : shuffling<Shuffle::idx>();
+}
+
 template <bool (*Verdict)(Word, Word)>
 void vote(const Team& team) {
   team.write_predicate(0, Verdict(team.read_predicate(0), team.lanes) ? all_lanes : 0);
@@ -83,11 +126,6 @@ void only_meet(const Team& /*team*/) {}
 
 decltype(Collective::run) team_function(const isa::Operation& operation) {
   const std::string& opcode = operation.opcode;
-  if (opcode == "shfl") {
-    if (operation.has("up")) return shuffle<Shuffle::up>;
-    if (operation.has("down")) return shuffle<Shuffle::down>;
-    return operation.has("bfly") ? shuffle<Shuffle::bfly> : shuffle<Shuffle::idx>;
-  }
   if (opcode == "vote") {
     if (operation.has("all")) return vote<semantics::warp::vote_all>;
     if (operation.has("any")) return vote<semantics::warp::vote_any>;
@@ -106,10 +144,12 @@ decltype(Collective::run) team_function(const isa::Operation& operation) {
 
 }  // namespace
 
-Handler* bind_warp(Op& op, Binding& /*binding*/) {
+Handler* bind_warp(Op& op, Binding& binding) {
   const isa::Operation& operation = op.operation();
-  Collective collective{team_function(operation),
-                        operation.has("sync") ? Collective::Members::named : Collective::Members::active};
+  Collective collective =
+      operation.opcode == "shfl" ? shuffle_collective(operation) : Collective{team_function(operation)};
+  if (!operation.has("sync")) collective.members = Collective::Members::active;
+  if (binding.code.mode.plain) collective.run_for_all = nullptr;
   if (collective.run == nullptr) return nullptr;
   if (collective.run == reduce_lanes) {
     const auto combine = semantics::atomic_function(operation, operation.type(), true);

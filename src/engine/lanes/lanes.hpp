@@ -34,7 +34,7 @@ struct View {
   std::size_t stride = 0;
 
   template <class T>
-  const T* warp(std::uint32_t index) const {
+  const T* warp(std::size_t index) const {
     return reinterpret_cast<const T*>(data + index * stride);
   }
 };
@@ -117,6 +117,7 @@ struct Rows {
   static constexpr std::uint32_t group_size = 16;
 
   std::int64_t stride = 0;  // From one thread of a group to the next.
+  bool is_one_row = false;  // Whether all threads lie side by side.
   std::int64_t ahead = 0;   // To what the op will probably touch soon.
   std::array<std::int32_t, max_threads / group_size> groups{};
 };

@@ -21,7 +21,7 @@ inline constexpr std::uint8_t lane_bytes = std::same_as<T, bool> ? 1 : sizeof(La
 
 template <class T>
 struct WarpSource {
-  WarpSource(View view, std::uint32_t warp) : lanes(view.warp<Lane<T>>(warp)) {}
+  WarpSource(View view, std::size_t warp) : lanes(view.warp<Lane<T>>(warp)) {}
   T operator[](std::uint32_t lane) const { return static_cast<T>(lanes[lane]); }
 
   const Lane<T>* lanes;
@@ -29,7 +29,7 @@ struct WarpSource {
 
 template <>
 struct WarpSource<bool> {
-  WarpSource(View view, std::uint32_t warp) : word(*view.warp<std::uint32_t>(warp)) {}
+  WarpSource(View view, std::size_t warp) : word(*view.warp<std::uint32_t>(warp)) {}
   bool operator[](std::uint32_t lane) const { return (word & lane_bits<std::uint32_t>[lane]) != 0; }
 
   std::uint32_t word;
@@ -39,7 +39,7 @@ using ResultLanes = decltype(LaneOperands::results);
 
 template <class T>
 struct WarpResult {
-  WarpResult(const ResultLanes& storage, std::uint32_t warp)
+  WarpResult(const ResultLanes& storage, std::size_t warp)
       : lanes(reinterpret_cast<Lane<T>*>(storage[0]) + warp * warp_size) {}
   void put(std::uint32_t lane, T value) { lanes[lane] = static_cast<Lane<T>>(value); }
   template <InstructionSet>
@@ -50,7 +50,7 @@ struct WarpResult {
 
 template <>
 struct WarpResult<bool> {
-  WarpResult(const ResultLanes& storage, std::uint32_t warp)
+  WarpResult(const ResultLanes& storage, std::size_t warp)
       : to(reinterpret_cast<std::uint32_t*>(storage[0]) + warp) {}
   void put(std::uint32_t lane, bool value) { truths[lane] = value ? all_lanes : 0; }
   template <InstructionSet Set>
@@ -64,7 +64,7 @@ struct WarpResult<bool> {
 
 template <class First, class Second>
 struct WarpResult<std::pair<First, Second>> {
-  WarpResult(const ResultLanes& storage, std::uint32_t warp)
+  WarpResult(const ResultLanes& storage, std::size_t warp)
       : first(storage, warp), second({storage[1]}, warp) {}
   void put(std::uint32_t lane, std::pair<First, Second> value) {
     first.put(lane, value.first);
@@ -99,12 +99,13 @@ struct LaneLoop {
     const std::array<View, sizeof...(Index)> sources{
         View{operands.sources[Index].data, operands.sources[Index].stride}...};
     std::byte *const first = operands.results[0], *const second = operands.results[1];
-    for (; warps != 0; warps &= warps - 1) {
-      const std::uint32_t warp = lowest_bit(warps);
-      WarpResult<Result> result({first, second}, warp);
-      over_lanes(result, {sources[Index], warp}...);
-      result.template finish<Set>();
-    }
+    for_each_run(warps, [&](std::size_t warp, std::size_t end) {
+      do {
+        WarpResult<Result> result({first, second}, warp);
+        over_lanes(result, {sources[Index], warp}...);
+        result.template finish<Set>();
+      } while (++warp != end);
+    });
   }
 
   static void over_lanes(WarpResult<Result>& result, WarpSource<Sources>... sources) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 
 namespace ptxemu::engine {
@@ -24,6 +25,16 @@ constexpr std::uint32_t count_bits(std::uint32_t bits) {
 template <class Visit>
 constexpr void for_each_bit(std::uint32_t bits, Visit visit) {
   for (; bits != 0; bits &= bits - 1) visit(lowest_bit(bits));
+}
+
+// Calls `visit(first, end)` for each run of neighbouring bits.
+template <class Visit>
+constexpr void for_each_run(std::uint32_t bits, Visit visit) {
+  while (bits != 0) {
+    const std::uint64_t carried = std::uint64_t{bits} + (bits & -bits);
+    visit(std::size_t{lowest_bit(bits)}, static_cast<std::size_t>(std::countr_zero(carried)));
+    bits &= carried;
+  }
 }
 
 struct Mask {

@@ -103,7 +103,7 @@ struct Storing<T, std::index_sequence<Element...>> {
   static auto hold(const Elements* elements) {
     return std::array{View{elements[Element].data, elements[Element].stride}...};
   }
-  static auto of_warp(const auto& held, std::uint32_t warp) {
+  static auto of_warp(const auto& held, std::size_t warp) {
     return std::array{held[Element].template warp<LaneFor<T>>(warp)...};
   }
   static void move(const auto& lanes, std::int64_t lane, std::byte* host) {
@@ -164,6 +164,19 @@ struct MoveRows {
     }
 #endif
     const auto held = Way::hold(elements);
+    if (rows.is_one_row && (!Way::writes || active.threads == std::popcount(active.warps) * warp_size)) {
+      return for_each_run(active.warps, [&, ahead = rows.ahead](std::size_t warp, std::size_t end) {
+        do {
+          const auto lanes = Way::of_warp(held, warp);
+          std::byte* const first = host + warp * warp_size * Way::bytes;
+          for (std::int64_t line = 0; line < warp_size * Way::bytes; line += cache_line)
+            __builtin_prefetch(first + ahead + line, 0, second_level);
+          PTXEMU_INDEPENDENT_LANES
+          for (std::int64_t lane = 0; lane < warp_size; ++lane)
+            Way::move(lanes, lane, first + lane * Way::bytes);
+        } while (++warp != end);
+      });
+    }
     const auto move_all = [&](auto stride, auto prefetches) {
       const std::int64_t ahead = rows.ahead;
       for_each_bit(active.warps, [&](std::uint32_t warp) {
