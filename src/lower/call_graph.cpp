@@ -1,9 +1,5 @@
 #include "lower/call_graph.hpp"
 
-#include <algorithm>
-#include <optional>
-#include <set>
-
 #include "lower/components.hpp"
 
 namespace ptxemu::lower {
@@ -11,53 +7,28 @@ namespace {
 
 using validate::Value;
 
-// A pointer can come from any kernel of the module, through memory.
-std::set<std::uint32_t> functions_with_address_taken(const validate::Module& module) {
-  std::set<std::uint32_t> taken;
-  const auto note = [&](const Value& value) {
-    if (value.kind == Value::Kind::function) taken.insert(value.index);
-  };
-  for (const auto& variable : module.variables) {
-    for (const auto& relocation : variable.relocations) note(relocation.target);
-  }
-  for (const auto& function : module.functions) {
-    for (const auto& instruction : function.body) {
-      for (std::size_t index = 0; index < instruction.operands.size(); ++index) {
-        if (index == 1 && instruction.operation->opcode == "call") continue;
-        std::ranges::for_each(instruction.operands[index].values, note);
+std::vector<std::uint32_t> find_callees(const validate::Module& module, const validate::Function& caller,
+                                        const validate::Instruction& call) {
+  std::vector<std::uint32_t> found;
+  if (const Value& callee = call.operands[1].values[0]; callee.kind == Value::Kind::function) {
+    found.push_back(callee.index);
+  } else if (const Value& choice = call.operands[3].values[0]; choice.kind == Value::Kind::targets) {
+    for (const Value& target : caller.targets[choice.index]) found.push_back(target.index);
+  } else {
+    // A pointer can come from any kernel of the module, through memory.
+    for (std::uint32_t index = 0; index < module.functions.size(); ++index) {
+      const validate::Function& function = module.functions[index];
+      if (function.address_taken && (choice.kind != Value::Kind::prototype ||
+                                     prototype_of(module, function) == caller.prototypes[choice.index])) {
+        found.push_back(index);
       }
     }
   }
-  return taken;
+  std::erase_if(found, [&](std::uint32_t function) {
+    return !module.functions[function].defined || module.functions[function].entry;
+  });
+  return found;
 }
-
-class CalleeFinder {
- public:
-  explicit CalleeFinder(const validate::Module& module) : module_(module) {}
-
-  std::vector<std::uint32_t> operator()(const validate::Function& caller, const validate::Instruction& call) {
-    std::vector<std::uint32_t> found;
-    if (const Value& callee = call.operands[1].values[0]; callee.kind == Value::Kind::function) {
-      found.push_back(callee.index);
-    } else if (const Value& choice = call.operands[3].values[0]; choice.kind == Value::Kind::targets) {
-      for (const Value& target : caller.targets[choice.index]) found.push_back(target.index);
-    } else {
-      if (!taken_) taken_ = functions_with_address_taken(module_);
-      std::ranges::copy_if(*taken_, std::back_inserter(found), [&](std::uint32_t function) {
-        return choice.kind != Value::Kind::prototype ||
-               prototype_of(module_, module_.functions[function]) == caller.prototypes[choice.index];
-      });
-    }
-    std::erase_if(found, [&](std::uint32_t function) {
-      return !module_.functions[function].defined || module_.functions[function].entry;
-    });
-    return found;
-  }
-
- private:
-  const validate::Module& module_;
-  std::optional<std::set<std::uint32_t>> taken_;
-};
 
 }  // namespace
 
@@ -78,7 +49,6 @@ validate::Prototype prototype_of(const validate::Module& module, const validate:
 }
 
 CallGraph::CallGraph(const validate::Module& module, std::uint32_t kernel) {
-  CalleeFinder find_callees(module);
   std::vector<std::uint32_t> functions{kernel};
   std::unordered_map<std::uint32_t, std::uint32_t> node_of{{kernel, 0}};
   Graph graph;
@@ -87,7 +57,7 @@ CallGraph::CallGraph(const validate::Module& module, std::uint32_t kernel) {
     auto& edges = graph.emplace_back();
     for (const auto& instruction : caller.body) {
       if (instruction.operation->opcode != "call") continue;
-      for (const std::uint32_t callee : callees_[&instruction] = find_callees(caller, instruction)) {
+      for (const std::uint32_t callee : callees_[&instruction] = find_callees(module, caller, instruction)) {
         const auto [node, is_new] = node_of.emplace(callee, functions.size());
         if (is_new) functions.push_back(callee);
         edges.push_back(node->second);
