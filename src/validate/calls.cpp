@@ -117,8 +117,8 @@ std::optional<Value> targets_in(const Term& table, Function& caller, const Modul
 
 }  // namespace
 
-std::vector<Operand> match_call(std::span<const Argument> arguments, std::string_view place,
-                                std::uint32_t caller, std::span<const Interface> prototypes, Unit& unit) {
+OperandList match_call(std::span<const Argument> arguments, std::string_view place, std::uint32_t caller,
+                       std::span<const Interface> prototypes, Unit& unit) {
   Function& function = unit.module.functions[caller];
   const auto take = [&](Argument::Form form) -> const Argument* {
     if (arguments.empty() || arguments[0].form != form || arguments[0].joined) return nullptr;
@@ -130,7 +130,7 @@ std::vector<Operand> match_call(std::span<const Argument> arguments, std::string
   const Argument* shape = take(Argument::Form::scalar);
   const auto refuse = [&](std::string message, std::string cause = {}) {
     unit.reporter.error(callee == nullptr ? place : callee->text, {std::move(message), std::move(cause)});
-    return std::vector<Operand>();
+    return OperandList();
   };
   if (callee == nullptr || !arguments.empty() || callee->terms[0].offset || callee->terms[0].value.negated) {
     return refuse("Arguments mismatch for instruction 'call'", "It takes (results), a callee, (arguments).");
@@ -169,9 +169,9 @@ std::vector<Operand> match_call(std::span<const Argument> arguments, std::string
                   "It calls a function by name, or through a register with a prototype.");
   }
 
-  std::vector<Operand> operands{pass_all(results, interface->results, true, place, unit),
-                                {.values = {target.value}},
-                                pass_all(parameters, interface->parameters, false, place, unit)};
+  OperandList operands{pass_all(results, interface->results, true, place, unit),
+                       {.values = {target.value}},
+                       pass_all(parameters, interface->parameters, false, place, unit)};
   if (through) operands.push_back({.values = {*through}});
   if (std::ranges::any_of(interface->results, is_narrow) ||
       std::ranges::any_of(interface->parameters, is_narrow)) {

@@ -11,7 +11,7 @@
 namespace ptxemu::validate {
 
 // Reports what is wrong. `prototypes` stand beside those of `caller`; `place` is the instruction.
-std::vector<Operand> match_call(std::span<const Argument> arguments, std::string_view place,
-                                std::uint32_t caller, std::span<const Interface> prototypes, Unit& unit);
+OperandList match_call(std::span<const Argument> arguments, std::string_view place, std::uint32_t caller,
+                       std::span<const Interface> prototypes, Unit& unit);
 
 }  // namespace ptxemu::validate

@@ -2,6 +2,7 @@
 // Later stages trust it, and check nothing again.
 #pragma once
 
+#include <array>
 #include <boost/container/small_vector.hpp>
 #include <cstddef>
 #include <cstdint>
@@ -53,18 +54,25 @@ struct Operand {
   };
   enum class Use : std::uint8_t { read, written, both };
 
+  // Of a video instruction, without the dot: "b0", "h10", "b3210".
+  std::string_view selector() const { return selector_letters.data(); }
+  void select(std::string_view name) { name.copy(selector_letters.data(), selector_letters.size() - 1); }
+
   Form form = Form::scalar;
   Use use = Use::read;
+  std::array<char, 6> selector_letters{};
   boost::container::small_vector<Value, 1> values;
-  std::string_view selector;  // Of a video instruction, without the dot: "b0", "h10".
 };
+
+// A large module's memory is mostly these, and most instructions have up to three.
+using OperandList = boost::container::small_vector<Operand, 3>;
 
 struct Instruction {
   const isa::Operation* operation = nullptr;  // One of Module::operations.
   std::optional<Value> guard;
   // In written order; `d|p` is two operands. A call always has: the results (a list, perhaps empty),
   // the callee, the arguments (likewise), and then its prototype or targets if it is indirect.
-  std::vector<Operand> operands;
+  OperandList operands;
   std::string_view text;     // As written, from the guard to the semicolon.
   std::uint32_t line = 0;    // In the PTX text.
   std::int32_t source = -1;  // Into Module::sources.

@@ -101,11 +101,11 @@ class OperandMatcher {
   }
 
   bool selector() {
-    operand_.selector = argument_.selector;
     if (argument_.selector.empty()) {
       return !rule_.only || rule_.selector == isa::OperandRule::Selector::none ||
              refuse("needs a selector, such as .b0");
     }
+    operand_.select(argument_.selector);
     return is_selector(argument_.selector, rule_.selector, name_.ends_with('2') ? 2 : 4) ||
            fail(fmt::format("Illegal video selector '.{}' for instruction '{}'", argument_.selector, name_));
   }
@@ -361,7 +361,7 @@ bool holds(isa::Type declared, isa::Type wanted, bool wide) {
 }
 
 std::optional<Mismatch> match(std::span<const Argument> arguments, std::span<const isa::OperandRule> rules,
-                              const Spelling& spelling, const Unit& unit, std::vector<Operand>& operands) {
+                              const Spelling& spelling, const Unit& unit, OperandList& operands) {
   operands.clear();
   operands.reserve(rules.size());
   for (std::size_t position = 0; position < rules.size(); ++position) {

@@ -25,6 +25,6 @@ bool holds(isa::Type declared, isa::Type wanted, bool wide = false);
 // Fills `operands`, or else says what is wrong with the first argument that does not fit. It reports nothing.
 // There must be as many arguments as rules.
 std::optional<Mismatch> match(std::span<const Argument> arguments, std::span<const isa::OperandRule> rules,
-                              const Spelling& spelling, const Unit& unit, std::vector<Operand>& operands);
+                              const Spelling& spelling, const Unit& unit, OperandList& operands);
 
 }  // namespace ptxemu::validate

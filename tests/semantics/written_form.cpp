@@ -14,8 +14,9 @@ validate::Operand written_operand(std::string_view word, validate::Operand::Use 
   if (value.negated) word.remove_prefix(1);
   const std::size_t dot = word.find('.');
   value.type = isa::find_type(word.substr(0, dot)).value();
-  return {
-      .use = use, .values = {value}, .selector = dot == std::string_view::npos ? "" : word.substr(dot + 1)};
+  validate::Operand operand{.use = use, .values = {value}};
+  if (dot != std::string_view::npos) operand.select(word.substr(dot + 1));
+  return operand;
 }
 
 int host_rounding(const isa::Operation& operation) {

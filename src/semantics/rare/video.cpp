@@ -76,7 +76,7 @@ VideoStep secondary_step(const isa::Operation& operation) {
 
 LaneFunction scalar_video(const Form& form) {
   const auto& operands = form.instruction.operands;
-  const Part d(operands[0].selector), a(operands[1].selector), b(operands[2].selector);
+  const Part d(operands[0].selector()), a(operands[1].selector()), b(operands[2].selector());
   const Signs signs(form.operation());
   const VideoStep primary = primary_step(form.operation());
   const VideoStep secondary = secondary_step(form.operation());
@@ -92,7 +92,7 @@ LaneFunction scalar_video(const Form& form) {
 LaneFunction video_mad(const Form& form) {
   const isa::Operation& operation = form.operation();
   const auto& operands = form.instruction.operands;
-  const Part a(operands[1].selector), b(operands[2].selector);
+  const Part a(operands[1].selector()), b(operands[2].selector());
   const Signs signs(operation);
   const bool negates_product = operands[1].values[0].negated != operands[2].values[0].negated;
   const bool negates_c = operands[3].values[0].negated;
@@ -130,9 +130,9 @@ LaneFunction simd_video(const Form& form) {
   const auto& operands = form.instruction.operands;
   const unsigned lanes = operation.opcode.ends_with('2') ? 2 : 4;
   const unsigned width = 32 / lanes;
-  const unsigned written = written_lanes(operands[0].selector);
-  const auto a = picked_elements(operands[1].selector, lanes, 0);
-  const auto b = picked_elements(operands[2].selector, lanes, lanes);
+  const unsigned written = written_lanes(operands[0].selector());
+  const auto a = picked_elements(operands[1].selector(), lanes, 0);
+  const auto b = picked_elements(operands[2].selector(), lanes, lanes);
   const Signs signs(operation);
   const VideoStep primary = primary_step(operation);
   const bool saturates = operation.has("sat");
