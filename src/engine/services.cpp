@@ -13,6 +13,7 @@ namespace ptxemu::engine {
 namespace {
 
 constexpr std::uint64_t ticks_per_reading = 64;
+constexpr std::size_t long_text = 4096;
 constexpr std::size_t most_cta_output = std::size_t{16} << 20;
 
 std::string read_text(Cta& cta, const Op& op, std::uint32_t thread, std::uint64_t address,
@@ -46,6 +47,8 @@ std::uint64_t print(Cta& cta, const Op& op, std::uint32_t thread) {
   const std::string text = semantics::format_printf(read_text(cta, op, thread, format), next_argument,
                                                     read_string, cta.launch->module().address_bits / 8);
   if (cta.output.size() < most_cta_output) cta.output += text;
+  // One call can take as long as a whole loop of other ops.
+  if (text.size() > long_text) cta.supervisor->checkpoint(cta, &op);
   return count;
 }
 
@@ -85,6 +88,7 @@ const Op* fail_assertion(Cta& cta, const Op* op) {
                                         : std::string();
   };
   cta.active().for_each([&](std::uint32_t thread) {
+    if (cta.error_output.size() >= most_cta_output) return;
     const Dim3 block = cta.position, tid = position_of(thread, cta.geometry->block);
     cta.error_output +=
         fmt::format("{}:{}: {}: block: [{},{},{}], thread: [{},{},{}] Assertion `{}` failed.\n",

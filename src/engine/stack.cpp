@@ -11,8 +11,15 @@ namespace ptxemu::engine {
 namespace {
 
 const Op* save_slots(Cta& cta, const Op* op) {
+  // Every frame takes some of the stack, unless a stackrestore gives that back while the call goes on.
+  const std::size_t most = (cta.launch->stack_bytes + 1) * cta.launch->code.program.banks.size();
   cta.active().for_each([&](std::uint32_t thread) {
-    for (const Slot slot : op->step->sources) cta.saved[thread].push_back(cta.registers.get(slot, thread));
+    std::vector<std::uint64_t>& saved = cta.saved[thread];
+    if (saved.size() > most) {
+      fail(cta, *op, thread, Finding::Kind::stack_overflow, "stack overflow",
+           {"more calls are open than the stack can hold: a stackrestore has freed their frames"});
+    }
+    for (const Slot slot : op->step->sources) saved.push_back(cta.registers.get(slot, thread));
   });
   return op + 1;
 }

@@ -17,9 +17,10 @@ namespace {
 
 // Whether the payload can be as large as its header says. It spares a corrupt header a large allocation.
 bool size_is_plausible(const Entry& entry) {
-  constexpr std::uint64_t best_lz4_ratio = 255;
-  if (entry.compression == Entry::Compression::lz4)
-    return entry.bytes <= entry.payload.size() * best_lz4_ratio;
+  constexpr std::uint64_t best_lz4_ratio = 255, best_zstd_ratio = 32768;
+  const bool lz4 = entry.compression == Entry::Compression::lz4;
+  if (entry.bytes > entry.payload.size() * (lz4 ? best_lz4_ratio : best_zstd_ratio)) return false;
+  if (lz4) return true;
   const auto stated = ZSTD_getFrameContentSize(entry.payload.data(), entry.payload.size());
   return stated == entry.bytes || stated == ZSTD_CONTENTSIZE_UNKNOWN;
 }
@@ -54,12 +55,14 @@ const Entry* best_entry(const Container& container, Entry::Kind kind, auto fits)
 
 void throw_malformed(std::string_view fault) { throw Error(Status::invalid_image, std::string(fault)); }
 
+void check_size(std::uint64_t bytes) {
+  if (bytes <= max_entry_bytes) return;
+  throw_malformed(fmt::format("an image of {} is over the limit of {}", counted(bytes, "byte"),
+                              counted(max_entry_bytes, "byte")));
+}
+
 std::string unpack(const Entry& entry) {
-  if (const std::uint64_t bytes = std::max<std::uint64_t>(entry.bytes, entry.payload.size());
-      bytes > max_entry_bytes) {
-    throw_malformed(fmt::format("an image of {} is over the limit of {}", counted(bytes, "byte"),
-                                counted(max_entry_bytes, "byte")));
-  }
+  check_size(std::max<std::uint64_t>(entry.bytes, entry.payload.size()));
   std::string contents =
       entry.compression == Entry::Compression::none ? std::string(entry.payload) : decompress(entry);
   if (entry.kind == Entry::Kind::ptx) contents.resize(std::min(contents.find('\0'), contents.size()));

@@ -46,6 +46,9 @@ struct Container {
 // give its pages back.
 using Passed = std::function<void(std::size_t bytes)>;
 
+// Throws Error if that is more than max_entry_bytes.
+void check_size(std::uint64_t bytes);
+
 // The contents of an entry; of PTX, up to its NUL. Throws Error if it is corrupt or too large.
 std::string unpack(const Entry& entry);
 

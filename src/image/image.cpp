@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <iterator>
 #include <utility>
 
 #include "image/elf.hpp"
@@ -45,14 +44,30 @@ std::string list_contents(const Container& container) {
   return parts.empty() ? "nothing" : fmt::format("{}", fmt::join(parts, " and "));
 }
 
-std::vector<std::string> ptx_in(const Container& container, const Gpu& gpu) {
-  if (const Entry* ptx = best_ptx(container, gpu.sm)) {
-    std::vector<std::string> texts;
-    texts.push_back(unpack(*ptx));
-    return texts;
+// The PTX of the containers that are `wanted`: their own, or else what their cubins carry.
+std::vector<std::string> ptx_in(std::span<const Container> containers, const Gpu& gpu, auto wanted) {
+  std::vector<const Entry*> entries;
+  std::uint64_t bytes = 0;
+  for (const Container& container : containers) {
+    const Entry* ptx = best_ptx(container, gpu.sm);
+    const Entry* entry = ptx != nullptr ? ptx : best_cubin(container, gpu.sm);
+    if (entry == nullptr || !wanted(container)) continue;
+    entries.push_back(entry);
+    check_size(entry->bytes);
+    if (ptx != nullptr) check_size(bytes += ptx->bytes);
   }
-  if (const Entry* cubin = best_cubin(container, gpu.sm)) return read_cubin(unpack(*cubin)).listings;
-  return {};
+  std::vector<std::string> texts;
+  for (const Entry* entry : entries) {
+    if (entry->kind == Entry::Kind::ptx) {
+      texts.push_back(unpack(*entry));
+      continue;
+    }
+    for (std::string& listing : read_cubin(unpack(*entry)).listings) {
+      check_size(bytes += listing.size());
+      texts.push_back(std::move(listing));
+    }
+  }
+  return texts;
 }
 
 }  // namespace
@@ -106,11 +121,7 @@ std::vector<std::string> ptx_for(std::string_view image, const std::string& name
   std::vector<std::string> texts;
   naming(name, [&] {
     const std::vector<Container> all = containers(image);
-    const auto gather = [&](auto wanted) {
-      for (const Container& container : all) {
-        if (wanted(container)) std::ranges::move(ptx_in(container, gpu), std::back_inserter(texts));
-      }
-    };
+    const auto gather = [&](auto wanted) { texts = ptx_in(all, gpu, wanted); };
     // PTX proper; else that which cubins carry, since with -rdc=true they would repeat it; else what is left.
     gather(
         [&](const Container& each) { return each.role != Container::Role::data && best_ptx(each, gpu.sm); });

@@ -12,6 +12,7 @@ namespace ptxemu::lower {
 namespace {
 
 constexpr std::uint64_t frame_alignment = 16;
+constexpr std::uint64_t most_passed_bytes = 512 << 10;  // All the local memory that any GPU gives a thread.
 
 // Hands out the transfer registers of one direction of a call.
 class Transfers {
@@ -67,6 +68,7 @@ void deposit(Operands& operands, const validate::Value& value, Slot from, std::u
 }
 
 void copy_local(Emitter& emit, Reference to, Reference from, std::uint64_t bytes) {
+  if (bytes > most_passed_bytes) return emit.refuse("a parameter or a result of more than 512 KiB");
   while (bytes > 0) {
     const auto piece = static_cast<unsigned>(std::bit_floor(std::min<std::uint64_t>(bytes, 8)));
     const Slot held = emit.fresh(piece == 8 ? Bank::wide : Bank::narrow);

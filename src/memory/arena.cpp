@@ -9,7 +9,8 @@ namespace ptxemu::memory {
 namespace {
 
 constexpr std::size_t remembered_frees = 1 << 16;
-constexpr std::uint64_t crowded_gap = 256;
+constexpr std::uint64_t crowded_gap = 128;
+constexpr std::uint64_t crowding = 4;
 
 std::uint64_t distance(const Allocation& allocation, std::uint64_t address) {
   if (address < allocation.address) return allocation.address - address;
@@ -32,10 +33,13 @@ std::optional<std::uint64_t> Arena::first_fit(std::uint64_t from, std::uint64_t 
 
 std::optional<std::uint64_t> Arena::place(std::uint64_t bytes, std::uint64_t alignment) {
   if (bytes > end_ - first_) return std::nullopt;
-  auto address = first_fit(cursor_, bytes, alignment, gap_);
-  if (!address) address = first_fit(first_, bytes, alignment, gap_);
-  if (!address) address = first_fit(first_, bytes, alignment, crowded_gap);
-  if (address) cursor_ = *address + bytes + gap_;
+  auto address = first_fit(cursor_, bytes, alignment, present_gap_);
+  // At the end it starts again, and moves neighbours closer together until there is room.
+  for (std::uint64_t gap = gap_; !address && gap >= crowded_gap; gap /= crowding) {
+    address = first_fit(first_, bytes, alignment, gap);
+    if (address) present_gap_ = gap;
+  }
+  if (address) cursor_ = *address + bytes + present_gap_;
   return address;
 }
 

@@ -40,7 +40,11 @@ struct Allocation {
 class Arena {
  public:
   explicit Arena(address_map::Range range)
-      : first_(range.first), end_(range.end), gap_(range.gap), cursor_(range.first) {}
+      : first_(range.first),
+        end_(range.end),
+        gap_(range.gap),
+        present_gap_(range.gap),
+        cursor_(range.first) {}
 
   bool covers(std::uint64_t address) const { return address >= first_ && address < end_; }
 
@@ -64,7 +68,7 @@ class Arena {
   std::optional<std::uint64_t> first_fit(std::uint64_t from, std::uint64_t bytes, std::uint64_t alignment,
                                          std::uint64_t gap) const;
 
-  std::uint64_t first_, end_, gap_, cursor_;
+  std::uint64_t first_, end_, gap_, present_gap_, cursor_;
   Allocations live_;
   Allocations freed_;
   std::deque<std::uint64_t> freed_in_order_;

@@ -30,7 +30,8 @@ struct Terminal : x3::parser<Derived> {
   using attribute_type = x3::unused_type;
   static constexpr bool has_attribute = false;
 
-  bool parse(Cursor& cursor, const Cursor&, const Context& context, x3::unused_type, x3::unused_type) const {
+  [[gnu::always_inline]] bool parse(Cursor& cursor, const Cursor&, const Context& context, x3::unused_type,
+                                    x3::unused_type) const {
     Parse& state = x3::get<Parse>(context);
     const Token& token = state.tokens.at(cursor.place);
     if (this->derived().take(state, cursor, token)) return true;
@@ -46,7 +47,8 @@ struct Terminal : x3::parser<Derived> {
 };
 
 inline bool push(Parse& parse, Cursor& cursor, const Token& token, Expr::Kind kind, std::string_view text) {
-  parse.stack.put(cursor.height++, {.kind = kind, .text = text, .bits = token.bits}, token.text);
+  Expr& leaf = parse.stack.put(cursor.height++, token.text);
+  leaf = {.kind = kind, .text = text, .bits = token.bits};
   cursor.place = token.end();
   return true;
 }
@@ -55,7 +57,7 @@ inline bool push(Parse& parse, Cursor& cursor, const Token& token, Expr::Kind ki
 struct Literal : Terminal<Literal> {
   std::string_view text;
 
-  bool take(Parse&, Cursor& cursor, const Token& token) const {
+  [[gnu::always_inline]] bool take(Parse&, Cursor& cursor, const Token& token) const {
     if (token.text.size() != text.size() || token.text[0] != text[0]) return false;
     if (text.size() > 1 && token.text != text) return false;
     cursor.place = token.end();

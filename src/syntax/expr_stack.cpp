@@ -72,8 +72,13 @@ void ExprStack::reduce(Expr::Kind kind, std::size_t first, std::size_t last, std
     text = children.front().text;
     children = children.last(1);
   }
-  put(first, {kind, static_cast<std::uint32_t>(children.size()), arena_.copy(children).data(), text}, written,
-      depth + 1);
+  children = arena_.copy(children);
+  put(first, written, depth + 1) = {kind, static_cast<std::uint32_t>(children.size()), children.data(), text};
+}
+
+void ExprStack::grow() {
+  exprs_.resize(2 * exprs_.size() + 16);
+  extents_.resize(exprs_.size());
 }
 
 void ExprStack::move(std::size_t to, std::size_t from) {

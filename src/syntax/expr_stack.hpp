@@ -54,14 +54,11 @@ class ExprStack {
  public:
   explicit ExprStack(Arena& arena) : arena_(arena) {}
 
-  // `written` is all of it in the text.
-  void put(std::size_t index, const Expr& expr, std::string_view written, unsigned depth = 1) {
-    if (index == exprs_.size()) {
-      exprs_.resize(2 * index + 16);
-      extents_.resize(exprs_.size());
-    }
-    exprs_[index] = expr;
+  // The room for an expression, for the caller to fill. `written` is all of it in the text.
+  Expr& put(std::size_t index, std::string_view written, unsigned depth = 1) {
+    if (index == exprs_.size()) grow();
     extents_[index] = {written, depth};
+    return exprs_[index];
   }
 
   std::span<const Expr> range(std::size_t first, std::size_t last) const {
@@ -81,6 +78,7 @@ class ExprStack {
     unsigned depth = 0;
   };
 
+  void grow();
   void move(std::size_t to, std::size_t from);
 
   Arena& arena_;

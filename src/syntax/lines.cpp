@@ -4,13 +4,22 @@
 #include <iterator>
 
 namespace ptxemu::syntax {
+namespace {
+
+std::uint32_t newlines_in(std::string_view text) {
+  std::uint32_t count = 0;
+  for (std::size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1)) ++count;
+  return count;
+}
+
+}  // namespace
 
 std::uint32_t Lines::line_of(const char* place) const {
   const char* last = text_.data() + last_offset_;
   if (place >= last) {
-    last_line_ += static_cast<std::uint32_t>(std::count(last, place, '\n'));
+    last_line_ += newlines_in({last, place});
   } else {
-    last_line_ -= static_cast<std::uint32_t>(std::count(place, last, '\n'));
+    last_line_ -= newlines_in({place, last});
   }
   last_offset_ = place - text_.data();
   return last_line_;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -56,6 +58,12 @@ SyntaxError syntax_error_near(std::string_view token, std::string cause) {
 std::string_view up_to_nul(std::string_view text) { return text.substr(0, text.find('\0')); }
 
 std::optional<std::string_view> find_non_ascii(std::string_view text) {
+  // A loop of fixed length and with no exit becomes vector code.
+  constexpr std::size_t stride = 64;
+  const auto all_bits = [&] {
+    return std::accumulate(text.begin(), text.begin() + stride, char{}, std::bit_or<char>());
+  };
+  while (text.size() >= stride && !is_non_ascii(all_bits())) text.remove_prefix(stride);
   const auto* found = std::ranges::find_if(text, is_non_ascii);
   return found == text.end() ? std::nullopt : std::optional(std::string_view(found, 1));
 }

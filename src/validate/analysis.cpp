@@ -13,6 +13,7 @@
 #include "validate/functions.hpp"
 #include "validate/header.hpp"
 #include "validate/limits.hpp"
+#include "validate/reach.hpp"
 #include "validate/resources.hpp"
 #include "validate/unit.hpp"
 #include "validate/validate.hpp"
@@ -139,9 +140,10 @@ void check_convention(Unit& unit) {
   if (program.narrow_calls.empty() || unit.module.target < 20 || program.module_registers > 0 ||
       std::ranges::any_of(program.interfaces, several_results))
     return;
+  References references(unit.module);
   for (std::uint32_t kernel = 0; kernel < unit.module.functions.size(); ++kernel) {
     if (!unit.module.functions[kernel].entry) continue;
-    for (const std::uint32_t function : reach(unit.module, kernel).functions) {
+    for (const std::uint32_t function : references.reach(kernel).functions) {
       if (!program.narrow_calls.contains(function)) continue;
       unit.reporter.fatal(unit.own(program.narrow_calls.at(function)),
                           {"In ABI compilation, passing predicate, 8-bit and 16-bit parameters to device "

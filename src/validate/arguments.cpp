@@ -46,8 +46,7 @@ std::span<const Argument> ArgumentReader::read(std::span<const syntax::Expr> ope
   for (const syntax::Expr& operand : operands) {
     const bool pair = operand.kind == syntax::Expr::Kind::bit_or && is_named(*operand.first);
     for (const syntax::Expr& expr : pair ? operand.children() : std::span(&operand, 1)) {
-      Argument& argument = arguments_.emplace_back();
-      argument.text = expr.text;
+      Argument& argument = arguments_.emplace_back(expr.text);
       argument.joined = pair && &expr != operand.first;
       read_into(expr, argument);
     }
@@ -115,7 +114,7 @@ void ArgumentReader::read_into(const syntax::Expr& expr, Argument& argument) {
 }
 
 Term ArgumentReader::read_scalar(const syntax::Expr& expr) {
-  Argument argument{.text = expr.text};
+  Argument argument(expr.text);
   read_into(expr, argument);
   const bool constant = argument.terms.size() == 1 && argument.terms[0].is(Value::Kind::immediate);
   if ((argument.form != Argument::Form::scalar && !constant) || !argument.selector.empty()) {
@@ -191,11 +190,11 @@ void ArgumentReader::read_special(std::string_view name, std::string_view member
     add(std::string(name));
   } else if (member.empty()) {
     argument.form = Argument::Form::vector;
-    for (const char element : element_names) add(fmt::format("{}.{}", name, element));
+    for (const char element : element_names) add(std::string(name) + '.' + element);
   } else {
     const unsigned element = element_named(member);
     if (element == 4) unit_.reporter.error(member, {fmt::format("Unknown vector selector: '{}'", member)});
-    add(fmt::format("{}.{}", name, element_names[element % 4]));
+    add(std::string(name) + '.' + element_names[element % 4]);
   }
 }
 

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <boost/container/small_vector.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "syntax/tree.hpp"
@@ -36,6 +36,8 @@ struct Argument {
     element,   // `array[3]`, which is an address both with and without brackets.
     list,
   };
+
+  explicit Argument(std::string_view written = {}) : text(written) {}
 
   Form form = Form::scalar;
   boost::container::small_vector<Term, 4> terms;
@@ -69,8 +71,8 @@ class ArgumentReader {
 
   Unit& unit_;
   std::uint32_t function_;
-  std::unordered_map<std::uint32_t, std::uint32_t>
-      registers_;  // From a Symbol's index to Function::registers.
+  // From a Symbol's index to Function::registers.
+  boost::unordered_flat_map<std::uint32_t, std::uint32_t> registers_;
   std::vector<Argument> arguments_;
 };
 

@@ -8,7 +8,6 @@
 #include "isa/specials.hpp"
 #include "validate/body.hpp"
 #include "validate/directives.hpp"
-
 #include "validate/resources.hpp"
 #include "validate/variables.hpp"
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "ptxemu/text.hpp"
 #include "validate/calls.hpp"
@@ -14,11 +15,11 @@ namespace ptxemu::validate {
 namespace {
 
 Spelling& find_spelling(std::string_view written, Unit& unit) {
-  if (const auto known = unit.spellings.find(written); known != unit.spellings.end()) return known->second;
+  if (const auto known = unit.spellings.find(written); known != unit.spellings.end()) return *known->second;
   const isa::Operation& operation = unit.module.operations.emplace_back(written);
-  Spelling spelling{&operation, isa::resolve(operation)};
-  spelling.allowed.resize(spelling.resolution.signatures.size());
-  return unit.spellings.emplace(operation.spelling, std::move(spelling)).first->second;
+  auto spelling = std::make_unique<Spelling>(&operation, isa::resolve(operation));
+  spelling->allowed.resize(spelling->resolution.signatures.size());
+  return *unit.spellings.emplace(operation.spelling, std::move(spelling)).first->second;
 }
 
 // `ld.const[0].u32` is `ld.const.u32`: the variable knows its bank.
@@ -47,11 +48,11 @@ void InstructionChecker::add(const syntax::Statement& statement, std::int32_t so
   Spelling& spelling =
       banked ? find_spelling(without_bank(written.spelling), unit_) : find_spelling(written.spelling, unit_);
 
-  Instruction instruction{.operation = spelling.operation,
-                          .guard = read_guard(written),
-                          .text = statement.text,
-                          .line = statement.line,
-                          .source = source};
+  std::vector<Instruction>& body = function().body;
+  Instruction& instruction = body.emplace_back(spelling.operation, read_guard(written));
+  instruction.text = statement.text;
+  instruction.line = statement.line;
+  instruction.source = source;
   const std::span<const Argument> arguments = read_arguments(written, *spelling.operation);
   reporter.log_at(arguments.empty() ? statement.text : arguments[0].text);
   for (const isa::SpellingFault& fault : spelling.resolution.faults)
@@ -72,7 +73,7 @@ void InstructionChecker::add(const syntax::Statement& statement, std::int32_t so
       if (term.unknown) unknown_symbol(term.text, reporter);
     }
   }
-  function().body.push_back(std::move(instruction));
+  for (Instruction& before : std::exchange(preparations_, {})) body.insert(body.end() - 1, std::move(before));
 }
 
 std::span<const Argument> InstructionChecker::read_arguments(const syntax::Instruction& written,
@@ -169,7 +170,8 @@ void InstructionChecker::check_use(const Argument& argument, const isa::OperandR
           term.text, {"Illegal operand type to instruction 'st'", "A kernel cannot write its parameters."});
     }
   } else if (term.is(Value::Kind::targets)) {
-    if (std::ranges::count(function().targets[term.value.index], Value::Kind::function, &Value::kind) > 0) {
+    const std::vector<Value>& targets = function().targets[term.value.index];
+    if (!targets.empty() && targets.front().kind == Value::Kind::function) {
       unit_.reporter.error(
           term.text,
           {"Label with '.branchtargets' directive expected for argument 1 of instruction 'brx.idx'"});
@@ -219,7 +221,7 @@ void InstructionChecker::expand_index(const Argument& argument, const isa::Opera
                             .source = user.source};
     for (const Value& each : values) instruction.operands.push_back({.values = {each}});
     instruction.operands[0].use = Operand::Use::written;
-    function().body.push_back(std::move(instruction));
+    preparations_.push_back(std::move(instruction));
   };
   const Value address = new_register(), index = new_register();
   Value array = value, narrow = *argument.index;

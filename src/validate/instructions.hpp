@@ -37,6 +37,7 @@ class InstructionChecker {
   std::uint32_t function_;
   ArgumentReader& reader_;
   const std::vector<Interface>& prototypes_;
+  std::vector<Instruction> preparations_;  // To go before the instruction that is being added.
 };
 
 // Reports a name that nothing declares.

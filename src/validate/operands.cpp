@@ -366,7 +366,7 @@ std::optional<Mismatch> match(std::span<const Argument> arguments, std::span<con
   operands.reserve(rules.size());
   for (std::size_t position = 0; position < rules.size(); ++position) {
     OperandMatcher matcher(arguments[position], rules[position], position, spelling, unit,
-                           operands.emplace_back());
+                           operands.emplace_back(Operand::Form::scalar));
     if (!matcher.fits()) return std::move(matcher.mismatch);
   }
   const auto minus = [&](std::size_t position) { return arguments[position].terms[0].minus; };

@@ -1,47 +1,60 @@
-#include <set>
+#include "validate/reach.hpp"
 
-#include "validate/validate.hpp"
+#include <algorithm>
 
 namespace ptxemu::validate {
 
-Reach reach(const Module& module, std::uint32_t kernel) {
-  std::set<std::uint32_t> functions{kernel};
-  std::set<std::uint32_t> variables;
-  std::vector<Value> pending{{.kind = Value::Kind::function, .index = kernel}};
-  const auto meet = [&](const Value& value) {
-    const bool is_new = value.kind == Value::Kind::variable
-                            ? variables.insert(value.index).second
-                            : value.kind == Value::Kind::function && !module.functions[value.index].entry &&
-                                  functions.insert(value.index).second;
-    if (is_new) pending.push_back(value);
+References::References(const Module& module)
+    : any_callee_(module.functions.size()),
+      edges_(any_callee_ + 1 + module.variables.size()),
+      met_(edges_.size()) {
+  const auto node_of_variable = [&](std::uint32_t index) { return any_callee_ + 1 + index; };
+  const auto refer = [&](std::uint32_t from, const auto& values) {
+    for (const Value& value : values) {
+      if (value.kind == Value::Kind::variable) edges_[from].push_back(node_of_variable(value.index));
+      if (value.kind == Value::Kind::function && !module.functions[value.index].entry)
+        edges_[from].push_back(value.index);
+    }
   };
-
-  bool calls_anything = false;
-  while (!pending.empty()) {
-    const Value next = pending.back();
-    pending.pop_back();
-    if (next.kind == Value::Kind::variable) {
-      for (const Relocation& relocation : module.variables[next.index].relocations) meet(relocation.target);
-      continue;
-    }
-    const Function& function = module.functions[next.index];
-    for (const Value& value : function.results) meet(value);
-    for (const Value& value : function.parameters) meet(value);
-    for (const std::vector<Value>& targets : function.targets) {
-      for (const Value& value : targets) meet(value);
-    }
+  for (std::uint32_t index = 0; index < module.variables.size(); ++index) {
+    const Variable& variable = module.variables[index];
+    for (const Relocation& relocation : variable.relocations)
+      refer(node_of_variable(index), std::array{relocation.target});
+    if (variable.space == isa::Space::shared && variable.function)
+      edges_[*variable.function].push_back(node_of_variable(index));
+  }
+  for (std::uint32_t index = 0; index < module.functions.size(); ++index) {
+    const Function& function = module.functions[index];
+    refer(index, function.results);
+    refer(index, function.parameters);
+    for (const std::vector<Value>& targets : function.targets) refer(index, targets);
     for (const Instruction& instruction : function.body) {
-      for (const Operand& operand : instruction.operands) {
-        for (const Value& value : operand.values) meet(value);
-      }
+      for (const Operand& operand : instruction.operands) refer(index, operand.values);
     }
-    if (function.prototypes.empty() || calls_anything) continue;
-    calls_anything = true;
-    for (std::uint32_t index = 0; index < module.functions.size(); ++index) {
-      if (module.functions[index].address_taken) meet({.kind = Value::Kind::function, .index = index});
+    if (!function.prototypes.empty()) edges_[index].push_back(any_callee_);
+    if (function.address_taken && !function.entry) edges_[any_callee_].push_back(index);
+  }
+  for (std::vector<std::uint32_t>& edges : edges_) {
+    std::ranges::sort(edges);
+    edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
+  }
+}
+
+Reach References::reach(std::uint32_t kernel) {
+  std::vector<std::uint32_t> nodes{kernel};
+  for (std::size_t done = 0; done < nodes.size(); ++done) {
+    for (const std::uint32_t next : edges_[nodes[done]]) {
+      if (!met_[next]) nodes.push_back(next);
+      met_[next] = true;
     }
   }
-  return {{functions.begin(), functions.end()}, {variables.begin(), variables.end()}};
+  Reach reached;
+  for (const std::uint32_t node : nodes) {
+    met_[node] = false;
+    if (node < any_callee_) reached.functions.push_back(node);
+    if (node > any_callee_) reached.variables.push_back(node - any_callee_ - 1);
+  }
+  return reached;
 }
 
 }  // namespace ptxemu::validate

@@ -114,6 +114,14 @@ bool Reporter::require(const isa::Requirement& requirement, std::string_view pla
   return analysis_.problems.size() == before;
 }
 
+bool Reporter::require(std::string_view gate, std::string_view feature, std::string_view place) {
+  const auto is_the_same = [&](const auto& known) { return known.second == feature && known.first == gate; };
+  if (std::ranges::any_of(passed_, is_the_same)) return true;
+  if (!require({isa::Gate(gate), std::string(feature)}, place)) return false;
+  passed_.emplace_back(gate, feature);
+  return true;
+}
+
 void Reporter::deprecate(Version from, std::string_view feature, std::string_view place) {
   if (analysis_.module.version < from) return;
   error(place, {fmt::format("Deprecated feature: '{}' not supported as of PTX version {}", feature,

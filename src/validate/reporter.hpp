@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "isa/gate.hpp"
@@ -41,9 +42,7 @@ class Reporter {
   // Reports a feature that the header does not allow, and notes it for needs(). `name` is the instruction's.
   // Returns whether it is allowed.
   bool require(const isa::Requirement& requirement, std::string_view place, std::string_view name = {});
-  bool require(std::string_view gate, std::string_view feature, std::string_view place) {
-    return require({isa::Gate(gate), std::string(feature)}, place);
-  }
+  bool require(std::string_view gate, std::string_view feature, std::string_view place);
   // The same for what is allowed up to some version.
   void deprecate(Version from, std::string_view feature, std::string_view place);
 
@@ -62,6 +61,8 @@ class Reporter {
   std::string_view log_place_;
   std::vector<GatedUse> uses_;
   std::unordered_set<std::string> used_;
+  // Gates, as the tables write them, and the features that have passed them.
+  std::vector<std::pair<std::string_view, std::string>> passed_;
 };
 
 }  // namespace ptxemu::validate

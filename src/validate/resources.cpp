@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
-#include "validate/validate.hpp"
+#include "validate/reach.hpp"
 
 namespace ptxemu::validate {
 namespace {
@@ -47,24 +46,22 @@ void check_parameter_space(std::uint32_t kernel, std::string_view name, std::str
 
 void measure(Analysis& analysis) {
   const Module& module = analysis.module;
-  // A function's own shared variables count even if it does not use them.
-  std::vector<std::vector<std::uint32_t>> own(module.functions.size());
-  for (std::uint32_t index = 0; index < module.variables.size(); ++index) {
-    const Variable& variable = module.variables[index];
+  for (const Variable& variable : module.variables) {
     if (variable.space == isa::Space::constant) append_aligned(analysis.constant_bytes, variable);
-    if (variable.space == isa::Space::shared && variable.function) own[*variable.function].push_back(index);
   }
+  References references(module);
   for (std::uint32_t kernel = 0; kernel < module.functions.size(); ++kernel) {
     if (!module.functions[kernel].entry || !module.functions[kernel].defined) continue;
     Footprint footprint{.kernel = kernel, .parameters = parameter_bytes(module, kernel)};
-    const Reach reached = reach(module, kernel);
-    std::set<std::uint32_t> variables(reached.variables.begin(), reached.variables.end());
-    for (const std::uint32_t function : reached.functions)
-      variables.insert(own[function].begin(), own[function].end());
+    std::vector<std::uint32_t> variables = references.reach(kernel).variables;
+    std::erase_if(variables, [&](std::uint32_t index) {
+      const isa::Space space = module.variables[index].space;
+      return space != isa::Space::shared && space != isa::Space::local;
+    });
+    std::ranges::sort(variables);
     for (const std::uint32_t index : variables) {
       const Variable& variable = module.variables[index];
-      if (variable.space == isa::Space::shared) append_aligned(footprint.shared, variable);
-      if (variable.space == isa::Space::local) append_aligned(footprint.local, variable);
+      append_aligned(variable.space == isa::Space::shared ? footprint.shared : footprint.local, variable);
     }
     analysis.footprints.push_back(footprint);
     analysis.largest = {.parameters = std::max(analysis.largest.parameters, footprint.parameters),

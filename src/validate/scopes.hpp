@@ -1,10 +1,10 @@
 // What each name stands for, in nested blocks.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "isa/type.hpp"
@@ -45,7 +45,7 @@ class Scopes {
 
  private:
   static constexpr std::size_t unbound = SIZE_MAX;
-  using Table = std::unordered_map<std::string_view, std::size_t>;
+  using Table = boost::unordered_flat_map<std::string_view, std::size_t>;
 
   struct Binding {
     Table* table = nullptr;

@@ -1,9 +1,11 @@
 // What the parts of the validator share while they check one text.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -104,7 +106,7 @@ struct Unit {
   std::string_view text;
   Reporter reporter;
   Scopes scopes;
-  std::unordered_map<std::string_view, Spelling> spellings;
+  boost::unordered_flat_map<std::string_view, std::unique_ptr<Spelling>> spellings;
   std::vector<SourceOrigin> sources;
   std::map<std::uint32_t, std::string_view> files;
   bool independent_samplers = false;  // .target texmode_independent

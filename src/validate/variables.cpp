@@ -16,7 +16,8 @@ namespace {
 
 isa::Type declared_type(const syntax::Declaration& declaration, Reporter& reporter) {
   const std::string_view word = declaration.type;
-  if (!isa::Slot("$stored|b128|$half|pred|texref|samplerref|surfref").takes(word)) {
+  static const auto types = isa::Slot("$stored|b128|$half|pred|texref|samplerref|surfref").words();
+  if (std::ranges::find(types, word) == types.end()) {
     reporter.syntax_error({word.data() - 1, word.size() + 1}, "No register or variable can have this type.");
   }
   if (word == "b128") reporter.require("8.3 sm_70", ".b128 type", word);

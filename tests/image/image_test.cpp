@@ -132,6 +132,11 @@ TEST(Image, RefusesSizesThatDoNotAddUp) {
   }
 }
 
+TEST(Image, RefusesPartsThatTogetherAreTooLargeBeforeItUnpacksOne) {
+  const std::string half = patched(sample("zstd.fatbin"), 16 + 56, max_entry_bytes / 2 + 1);
+  expect_refusal(half + half, "sm_90", "200", "over the limit");
+}
+
 TEST(Image, FindsItsOwnEndFromAPointer) {
   EXPECT_EQ(image_at("ab"), "ab");
   for (const char* file : {"mixed.fatbin", "lineinfo.cubin", "registered.elf"}) {

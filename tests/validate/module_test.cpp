@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cfenv>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "isa/gpus.hpp"
 #include "validate/analysis.hpp"
 #include "validate/limits.hpp"
+#include "validate/reach.hpp"
 #include "validate/validate.hpp"
 
 namespace ptxemu::validate {
@@ -38,6 +40,12 @@ const Value& value_of(const Function& function, std::size_t instruction, std::si
 std::uint64_t literal(std::string_view type, std::string_view expression) {
   const Module module = checked(fmt::format(".entry k {{ .reg .{0} a; mov.{0} a, {1}; }}", type, expression));
   return value_of(module.functions[0], 0, 1).bits;
+}
+
+Reach sorted_reach(const Module& module, std::uint32_t kernel) {
+  Reach reached = References(module).reach(kernel);
+  std::ranges::sort(reached.functions);
+  return reached;
 }
 
 std::string first_message(const std::string& text) {
@@ -124,7 +132,7 @@ TEST(Reach, FollowsCallsAliasesAndTablesAndNothingElse) {
   const Module module = checked(R"(.global .u32 unused; .func idle { ret; } .func in_table { ret; }
       .global .u64 table[1] = {in_table}; .func real { .reg .u64 p; mov.u64 p, table; ret; }
       .func other; .alias other, real; .entry k { call other; })");
-  const Reach reached = reach(module, 4);
+  const Reach reached = sorted_reach(module, 4);
   EXPECT_EQ(reached.functions, (Indices{1, 2, 4}));
   EXPECT_EQ(reached.variables, Indices{1});
 }
@@ -133,7 +141,7 @@ TEST(Reach, OfACallWithAPrototypeIsEveryFunctionWhoseAddressIsTaken) {
   const Module module =
       checked(R"(.func idle { ret; } .func method { ret; } .entry make { .reg .u64 p; mov.u64 p, method; }
       .entry use { .reg .u64 p; shape: .callprototype _ (); call p, shape; })");
-  EXPECT_EQ(reach(module, 3).functions, (Indices{1, 3}));
+  EXPECT_EQ(sorted_reach(module, 3).functions, (Indices{1, 3}));
 }
 
 TEST(Needs, AreTheLowestHeaderAndTheLinesThatForceIt) {

@@ -1,0 +1,32 @@
+// What a kernel can reach: through calls, and through the addresses of functions that it takes or that
+// variables hold. A call with a prototype reaches all whose address is taken.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "validate/module.hpp"
+
+namespace ptxemu::validate {
+
+// Indices, in no order.
+struct Reach {
+  std::vector<std::uint32_t> functions;  // The kernel among them.
+  std::vector<std::uint32_t> variables;  // A function's own shared ones count even if it does not use them.
+};
+
+// Reads the module's code once, so that kernels which share callees do not read those again.
+class References {
+ public:
+  explicit References(const Module& module);
+
+  Reach reach(std::uint32_t kernel);
+
+ private:
+  // The nodes are the functions, then one that stands for any callee, and then the variables.
+  std::uint32_t any_callee_;
+  std::vector<std::vector<std::uint32_t>> edges_;
+  std::vector<bool> met_;  // All false between searches.
+};
+
+}  // namespace ptxemu::validate
