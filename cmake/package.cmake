@@ -31,7 +31,7 @@ install(DIRECTORY include/ptxemu DESTINATION include)
 install(DIRECTORY docs ptx-tests DESTINATION share/doc/ptxemu)
 
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(ptxemuConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(ptxemuConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT ptxemuTargets NAMESPACE ptxemu:: DESTINATION lib/cmake/ptxemu)
 install(FILES cmake/ptxemuConfig.cmake cmake/ptxemu_add_tests.cmake ${PROJECT_BINARY_DIR}/ptxemuConfigVersion.cmake
   DESTINATION lib/cmake/ptxemu)

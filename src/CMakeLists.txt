@@ -1,9 +1,10 @@
 # Each folder uses only those above it.
 ptxemu_part(report USES nlohmann_json::nlohmann_json)
+ptxemu_part(host USES ptxemu_report)
 ptxemu_part(isa USES ptxemu_report)
 ptxemu_part(syntax USES ptxemu_report)
 ptxemu_part(image USES ptxemu_isa PkgConfig::libelf PkgConfig::lz4 PkgConfig::zstd)
-ptxemu_part(validate USES ptxemu_isa ptxemu_syntax)
+ptxemu_part(validate USES ptxemu_host ptxemu_isa ptxemu_syntax)
 ptxemu_part(semantics USES ptxemu_validate)
 ptxemu_part(memory USES ptxemu_isa)
 ptxemu_part(lower USES ptxemu_validate ptxemu_memory)

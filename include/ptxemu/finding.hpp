@@ -7,21 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "ptxemu/dim3.hpp"
 #include "ptxemu/status.hpp"
 
 namespace ptxemu {
-
-// The extent of a grid or a block, or a position in one.
-struct Dim3 {
-  // Not explicit, so that `.grid = 4` works.
-  constexpr Dim3(std::uint32_t along_x = 1, std::uint32_t along_y = 1, std::uint32_t along_z = 1)
-      : x(along_x), y(along_y), z(along_z) {}
-
-  constexpr std::uint64_t count() const { return std::uint64_t{x} * y * z; }
-  bool operator==(const Dim3&) const = default;
-
-  std::uint32_t x, y, z;
-};
 
 // A line of the source that the PTX was compiled from.
 struct SourceLine {
@@ -78,7 +67,8 @@ struct Finding {
   std::vector<Related> related;
   std::vector<Place> call_stack;  // The calls that led to `place`, innermost first.
   std::vector<Step> history;
-  std::uint64_t count = 1;  // How often it happened at this place.
+  std::uint64_t count = 1;    // How often it happened at this place.
+  std::string launched_from;  // What LaunchConfig::origin said.
 };
 
 // As reports and test files spell it: "out-of-bounds", "assert".
@@ -86,8 +76,6 @@ PTXEMU_API std::string_view name(Finding::Kind kind);
 PTXEMU_API std::optional<Finding::Kind> finding_kind(std::string_view name);
 PTXEMU_API std::vector<Finding::Kind> finding_kinds();
 
-// "(2,0,0)"
-PTXEMU_API std::string to_text(Dim3 position);
 // Indented lines: "--> FILE:LINE   instruction", then its source lines.
 PTXEMU_API std::string to_text(const Place& place);
 // What happened, where, to which thread, and why. Each line is ended.

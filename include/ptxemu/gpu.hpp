@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "ptxemu/finding.hpp"
+#include "ptxemu/dim3.hpp"
 #include "ptxemu/status.hpp"
 
 namespace ptxemu {

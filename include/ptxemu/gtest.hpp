@@ -12,7 +12,6 @@
 #include <string>
 
 #include "ptxemu/ptxemu.hpp"
-#include "ptxemu/text.hpp"
 
 namespace ptxemu {
 

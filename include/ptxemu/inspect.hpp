@@ -78,6 +78,8 @@ struct Verdict {
   std::string reason;            // For the refusal, in words that are the same wherever the cause is.
   // Why ptxemu cannot run it, if it loads only because it has machine code.
   std::optional<Diagnostic> missing_ptx;
+  // A warning for each fat binary that is left out, since it is machine code for one other GPU alone.
+  std::vector<Diagnostic> left_out;
 };
 
 struct InspectOptions {

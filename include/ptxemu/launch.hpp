@@ -43,6 +43,8 @@ struct LaunchConfig {
   std::optional<Address> watch{};  // Fills in LaunchResult::last_writer, for the byte at this address.
   bool statistics = false;         // Fills in LaunchResult::statistics.
   std::optional<Trace> trace{};
+  // Says where the host makes this launch. It is called once, and only if there are findings.
+  std::function<std::string()> origin{};
 };
 
 struct Counters {
@@ -51,6 +53,7 @@ struct Counters {
   std::chrono::duration<double> time{};
 };
 
+// How often a launch reached one instruction.
 struct Covered {
   Place place;
   std::uint64_t threads = 0;  // That reached it.
@@ -68,6 +71,7 @@ struct Statistics {
   std::uint64_t bank_conflicts = 0;  // Their extra passes over shared memory's 32 banks.
 };
 
+// A store, and the thread that made it.
 struct Writer {
   Place place;
   Dim3 block;
@@ -84,8 +88,12 @@ struct LaunchResult {
   std::vector<Covered> coverage;  // Every instruction of the module, run or not, in order.
   std::optional<Writer> last_writer;
   std::vector<Statistics> statistics;  // The instructions that ran, in order.
+  std::string report_failure;          // Why the findings are not in DeviceOptions::report; else empty.
 
   bool clean() const { return status == Status::success && findings.empty(); }
 };
+
+// Why a launch was refused, or its findings. Empty if it is clean.
+PTXEMU_API std::string problems_text(const LaunchResult& result);
 
 }  // namespace ptxemu

@@ -53,6 +53,7 @@ class Argument {
 
   Argument(const Memory& memory) : value_(memory.address()) {}
   Argument(Address address) : value_(address) {}
+  Argument(std::nullptr_t) : value_(Address{}) {}
   explicit Argument(std::span<const std::byte> bytes) : value_(std::vector(bytes.begin(), bytes.end())) {}
   template <class T>
     requires(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> &&

@@ -60,6 +60,7 @@ struct Sampler {
   float min_level = 0;
   float max_level = 32;
   std::array<float, 4> border{};  // For an image of integers, their bits.
+  std::uint32_t anisotropy = 1;   // It bears only on tex.grad, which is not implemented for more than 1.
 };
 
 // All of these throw Error if the image contradicts itself. Its memory is checked when a kernel reaches it.

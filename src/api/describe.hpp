@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
+#include <unordered_set>
 #include <vector>
 
 #include "ptxemu/module.hpp"
@@ -12,7 +14,18 @@ namespace ptxemu::api {
 // `kernel` is an index into Module::functions.
 KernelInfo describe(const validate::Module& module, std::uint32_t kernel);
 
-// A warning for each thing that a kernel of the module needs and that is not implemented.
-std::vector<Diagnostic> unimplemented(const validate::Module& module, const Gpu& gpu);
+// Finds what kernels need and is not implemented. Only lowering a kernel tells that, which costs as much as
+// reading it, so one is passed over if all its kinds of instruction are known to run. Any thread may call it.
+class UnimplementedFinder {
+ public:
+  // One for each such thing.
+  std::vector<Diagnostic> warnings_for(const validate::Module& module, const Gpu& gpu);
+
+ private:
+  bool all_run(const std::vector<std::size_t>& kinds);
+
+  std::mutex mutex_;
+  std::unordered_set<std::size_t> running_;
+};
 
 }  // namespace ptxemu::api

@@ -1,16 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 #include <exception>
-#include <fstream>
-#include <sstream>
-#include <system_error>
 
 #include "api/state.hpp"
+#include "host/files.hpp"
 #include "image/image.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 #include "validate/validate.hpp"
 
 namespace ptxemu {
@@ -94,14 +91,7 @@ const Driver& Device::driver() const { return state_->driver; }
 Module Device::load(std::string_view image, const std::string& name) const { return link({&image, 1}, name); }
 
 Module Device::load_file(const std::filesystem::path& path) const {
-  std::ifstream file(path, std::ios::binary);
-  std::ostringstream text;
-  if (file.peek() != EOF) text << file.rdbuf();
-  if (!file.is_open() || file.bad()) {
-    throw Error(Status::file_not_found, fmt::format("cannot read {}: {}", printable(path.string()),
-                                                    std::generic_category().message(errno)));
-  }
-  return load(text.view(), path.string());
+  return load(host::read_file(path), path.string());
 }
 
 Module Device::link(std::span<const std::string_view> images, const std::string& name) const {

@@ -1,15 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <new>
-#include <system_error>
 
 #include "api/launch_limits.hpp"
 #include "api/state.hpp"
-#include "ptxemu/text.hpp"
+#include "host/files.hpp"
+#include "host/floating_point.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu {
 namespace {
@@ -62,15 +60,15 @@ Status as_driver_says(Status status, const Driver& driver) {
   return is_told_apart && driver.cuda < Version{6, 0} ? Status::launch_failed : status;
 }
 
-// In one write, so that processes can share the file. Trouble with it must not hide the findings.
+// Trouble with the file must not hide the findings.
 void append_to_report(const std::filesystem::path& path, LaunchResult& result) {
-  if (path.empty() || result.findings.empty()) return;
   std::string lines;
   for (const Finding& finding : result.findings) lines += to_json(finding) + '\n';
-  std::ofstream file(path, std::ios::app | std::ios::binary);
-  if (file << lines << std::flush) return;
-  result.error_output += fmt::format("ptxemu: cannot append to {}: {}\n", printable(path.string()),
-                                     std::generic_category().message(errno));
+  try {
+    host::append_to_file(path, {lines});
+  } catch (const host::FileError& error) {
+    result.report_failure = error.what();
+  }
 }
 
 void check_trace(const LaunchConfig& config) {
@@ -90,6 +88,7 @@ LaunchResult run_kernel(api::KernelState& kernel, const LaunchConfig& config,
   const api::ModuleState& module = kernel.module;
   api::DeviceState& device = *module.device;
   const std::lock_guard lock(device.mutex);
+  const host::DefaultFloatingPoint floating_point;
   const engine::Executable& code = api::code_for(kernel, config);
   if (!code.unimplemented.empty()) return {.status = Status::not_supported, .refusal = code.unimplemented};
 
@@ -158,8 +157,13 @@ LaunchResult Kernel::launch_packed(const LaunchConfig& config, std::span<const s
             .refusal = {{.message = "the host ran out of memory for the launch"}}};
   }
   result.status = as_driver_says(result.status, device->driver);
-  for (Finding& finding : result.findings) finding.status = as_driver_says(finding.status, device->driver);
-  append_to_report(device->options.report, result);
+  if (result.findings.empty()) return result;
+  const std::string origin = config.origin ? config.origin() : "";
+  for (Finding& finding : result.findings) {
+    finding.status = as_driver_says(finding.status, device->driver);
+    finding.launched_from = origin;
+  }
+  if (!device->options.report.empty()) append_to_report(device->options.report, result);
   return result;
 }
 

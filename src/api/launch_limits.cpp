@@ -8,7 +8,7 @@
 
 #include "isa/targets.hpp"
 #include "memory/windows.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::api {
 namespace {
@@ -22,13 +22,12 @@ struct Objection {
   std::string cure;
 };
 
-using Verdict = std::optional<Objection>;
-
 std::array<std::uint32_t, 3> axes(Dim3 extent) { return {extent.x, extent.y, extent.z}; }
 
 std::string card(const Gpu& gpu) { return fmt::format("The {} (sm_{})", gpu.name, gpu.sm); }
 
-Verdict check_extent(std::string_view what, std::string_view unit, Dim3 extent, Dim3 limit, const Gpu& gpu) {
+std::optional<Objection> check_extent(std::string_view what, std::string_view unit, Dim3 extent, Dim3 limit,
+                                      const Gpu& gpu) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const std::uint32_t count = axes(extent)[axis], most = axes(limit)[axis];
     if (count != 0 && count <= most) continue;
@@ -42,7 +41,7 @@ Verdict check_extent(std::string_view what, std::string_view unit, Dim3 extent, 
   return std::nullopt;
 }
 
-Verdict check_grid(const Gpu& gpu, const KernelInfo& kernel, const LaunchConfig& config) {
+std::optional<Objection> check_grid(const Gpu& gpu, const KernelInfo& kernel, const LaunchConfig& config) {
   if (auto objection = check_extent("grid", "block", config.grid, gpu.limits.grid, gpu)) return objection;
   const std::uint32_t most = isa::max_grid_x(kernel.target);
   if (config.grid.x <= most) return std::nullopt;
@@ -54,7 +53,7 @@ Verdict check_grid(const Gpu& gpu, const KernelInfo& kernel, const LaunchConfig&
       "Build it for sm_30 or higher, or spread the blocks over y and z."};
 }
 
-Verdict check_block(const Gpu& gpu, const KernelInfo& kernel, const LaunchConfig& config) {
+std::optional<Objection> check_block(const Gpu& gpu, const KernelInfo& kernel, const LaunchConfig& config) {
   if (auto objection = check_extent("block", "thread", config.block, gpu.limits.block, gpu)) return objection;
   const auto objection = [&](std::string cause, const char* cure) {
     return Objection{Status::invalid_value,
@@ -81,7 +80,7 @@ std::uint64_t most_shared(const Gpu& gpu) {
   return std::max(gpu.limits.shared_static, gpu.limits.shared_opt_in);
 }
 
-Verdict check_memory(const Gpu& gpu, const KernelInfo& kernel, const LaunchConfig& config) {
+std::optional<Objection> check_memory(const Gpu& gpu, const KernelInfo& kernel, const LaunchConfig& config) {
   if (config.shared > most_shared(gpu) || kernel.shared_bytes + config.shared > most_shared(gpu)) {
     return Objection{Status::invalid_value,
                      fmt::format("a block with {} of dynamic shared memory cannot be launched",
@@ -98,7 +97,8 @@ Verdict check_memory(const Gpu& gpu, const KernelInfo& kernel, const LaunchConfi
       "Move the large arrays to global memory."};
 }
 
-Verdict check_cluster(const Gpu& gpu, const validate::Function& kernel, const LaunchConfig& config) {
+std::optional<Objection> check_cluster(const Gpu& gpu, const validate::Function& kernel,
+                                       const LaunchConfig& config) {
   const std::optional<Dim3> cluster = config.cluster ? config.cluster : kernel.required_cluster;
   if (!cluster) {
     if (!kernel.explicit_cluster) return std::nullopt;
@@ -127,7 +127,8 @@ Verdict check_cluster(const Gpu& gpu, const validate::Function& kernel, const La
   return objection(fmt::format("The grid {} is not made of whole clusters.", to_text(config.grid)));
 }
 
-Verdict check_residence(const Gpu& gpu, const KernelInfo& kernel, const LaunchConfig& config) {
+std::optional<Objection> check_residence(const Gpu& gpu, const KernelInfo& kernel,
+                                         const LaunchConfig& config) {
   if (!config.cooperative) return std::nullopt;
   const std::uint64_t most =
       std::uint64_t{gpu.sm_count} * resident_blocks(gpu, kernel, config.block.count(), config.shared);
@@ -156,17 +157,17 @@ std::uint32_t resident_blocks(const Gpu& gpu, const KernelInfo& kernel, std::uin
 
 std::optional<LaunchResult> refuse_launch(const KernelState& kernel, const LaunchConfig& config) {
   const Gpu& gpu = kernel.module.device->gpu;
-  Verdict verdict;
+  std::optional<Objection> objection;
   for (const auto check : {check_grid, check_block, check_memory, check_residence}) {
-    if (!verdict) verdict = check(gpu, kernel.info, config);
+    if (!objection) objection = check(gpu, kernel.info, config);
   }
-  if (!verdict) verdict = check_cluster(gpu, kernel.module.checked.functions[kernel.function], config);
-  if (!verdict) return std::nullopt;
-  return LaunchResult{.status = verdict->status,
-                      .refusal = {{.message = std::move(verdict->message),
+  if (!objection) objection = check_cluster(gpu, kernel.module.checked.functions[kernel.function], config);
+  if (!objection) return std::nullopt;
+  return LaunchResult{.status = objection->status,
+                      .refusal = {{.message = std::move(objection->message),
                                    .file = kernel.module.checked.name,
-                                   .cause = std::move(verdict->cause),
-                                   .cure = std::move(verdict->cure)}}};
+                                   .cause = std::move(objection->cause),
+                                   .cure = std::move(objection->cure)}}};
 }
 
 }  // namespace ptxemu::api

@@ -4,7 +4,7 @@
 
 #include "api/describe.hpp"
 #include "api/state.hpp"
-#include "report/names.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu {
 namespace {
@@ -25,7 +25,7 @@ std::size_t find_name(const std::vector<std::string>& names, std::string_view wa
   if (const auto exact = std::ranges::find(names, wanted); exact != names.end()) return exact - names.begin();
   std::vector<std::string> plain, matching;
   for (const std::string& name : names) {
-    plain.push_back(report::demangle_without_parameters(name));
+    plain.push_back(function_name(name));
     if (plain.back() == wanted || demangle(name) == wanted) matching.push_back(name);
   }
   if (matching.size() == 1) return std::ranges::find(names, matching[0]) - names.begin();
@@ -55,7 +55,8 @@ const std::vector<Diagnostic>& Module::warnings() const {
   const std::lock_guard lock(state_->device->mutex);
   if (!state_->warnings) {
     std::vector<Diagnostic> warnings = state_->checked.warnings;
-    std::ranges::move(api::unimplemented(state_->checked, state_->device->gpu), std::back_inserter(warnings));
+    std::ranges::move(api::UnimplementedFinder().warnings_for(state_->checked, state_->device->gpu),
+                      std::back_inserter(warnings));
     state_->warnings = std::move(warnings);
   }
   return *state_->warnings;

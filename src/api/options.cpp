@@ -2,28 +2,23 @@
 
 #include <charconv>
 #include <cmath>
-#include <cstdlib>
 #include <string_view>
 #include <utility>
 
 #include "api/state.hpp"
+#include "host/environment.hpp"
 #include "isa/drivers.hpp"
 #include "isa/gpus.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu {
 namespace {
 
 constexpr unsigned most_threads = 4096;
 
-std::string variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 template <class Number>
 std::optional<Number> number_in(const char* name, std::string_view wanted) {
-  const std::string text = variable(name);
+  const std::string text = host::variable(name);
   if (text.empty()) return std::nullopt;
   Number number{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -49,15 +44,15 @@ DeviceOptions within_limits(DeviceOptions options) {
 }  // namespace
 
 DeviceOptions DeviceOptions::from_environment() {
-  return {.gpu = variable("PTXEMU_GPU"),
-          .driver = variable("PTXEMU_DRIVER"),
-          .check = variable("PTXEMU_CHECK"),
+  return {.gpu = host::variable("PTXEMU_GPU"),
+          .driver = host::variable("PTXEMU_DRIVER"),
+          .check = host::variable("PTXEMU_CHECK"),
           .threads = number_in<unsigned>("PTXEMU_THREADS", "a number of host threads").value_or(0),
           .schedule = number_in<std::uint64_t>("PTXEMU_SCHEDULE", "a whole number"),
-          .report = variable("PTXEMU_REPORT"),
+          .report = host::variable("PTXEMU_REPORT"),
           .timeout = number_in<double>("PTXEMU_TIMEOUT", "a number of seconds").value_or(0),
-          .engine = variable("PTXEMU_ENGINE"),
-          .suppress = variable("PTXEMU_SUPPRESS")};
+          .engine = host::variable("PTXEMU_ENGINE"),
+          .suppress = host::variable("PTXEMU_SUPPRESS")};
 }
 
 api::Checks api::parse_checks(const std::string& option) {

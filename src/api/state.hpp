@@ -80,6 +80,7 @@ struct KernelState {
   std::unique_ptr<const engine::Executable> code;              // From the first launch on.
   std::shared_ptr<const checkers::WatchedKernel> watched;      // From the first that a checker looks at,
   std::shared_ptr<const checkers::WatchedKernel> unoptimised;  // and that has to show every instruction.
+  unsigned shuffle_checks = 0;  // Launches that have had a CTA run again, to follow a shuffled value.
 };
 
 struct ModuleState {
@@ -99,7 +100,7 @@ struct ModuleState {
 // The code that a launch runs, which is made when it is first needed. For both, the caller holds the mutex.
 const engine::Executable& code_for(KernelState& kernel, const LaunchConfig& config);
 // Runs a launch of that code, with the checkers that the device and the configuration ask for.
-LaunchResult run_with_checkers(KernelState& kernel, const engine::Launch& launch);
+LaunchResult run_with_checkers(KernelState& kernel, engine::Launch launch);
 
 // Gives the module's variables their memory and their first values.
 std::shared_ptr<ModuleState> load_module(const std::shared_ptr<DeviceState>& device,

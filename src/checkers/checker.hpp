@@ -18,7 +18,6 @@ class CtaChecker {
   CtaChecker& operator=(const CtaChecker&) = delete;
 
   virtual void begin() {}
-  virtual void end() {}
 
   // In this order for each op, with the op itself before `after`. Unless a checker is `alert`, only barriers,
   // fences, malloc and free have a `before` and an `after`.

@@ -5,7 +5,7 @@
 #include <iterator>
 #include <utility>
 
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::checkers {
 namespace {

@@ -4,34 +4,16 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
 #include <sstream>
-#include <system_error>
 
-#include "ptxemu/text.hpp"
+#include "host/files.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::checkers {
 namespace {
 
 constexpr std::size_t most_suppression_bytes = std::size_t{1} << 20;
-
-std::string read_suppressions(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text(most_suppression_bytes + 1, '\0');
-  file.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!file.is_open() || file.bad()) {
-    throw Error(Status::file_not_found, fmt::format("cannot read {}: {}", printable(path.string()),
-                                                    std::generic_category().message(errno)));
-  }
-  text.resize(file.gcount());
-  if (text.size() > most_suppression_bytes) {
-    throw Error(Status::invalid_value,
-                fmt::format("{} is longer than the limit of {} for a suppression file",
-                            printable(path.string()), counted(most_suppression_bytes, "byte")));
-  }
-  return text;
-}
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 // All that a pattern can name a finding by.
 std::vector<std::string> names_of(const Finding& finding) {
@@ -64,7 +46,8 @@ std::vector<std::string> names_of(const Finding& finding) {
 
 Suppressions::Suppressions(const std::filesystem::path& file) {
   if (file.empty()) return;
-  std::istringstream lines(read_suppressions(file));
+  const std::string text = host::read_file(file, most_suppression_bytes);
+  std::istringstream lines(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
   int number = 0;
   for (std::string line; std::getline(lines, line);) {
     ++number;

@@ -11,6 +11,7 @@ namespace ptxemu::checkers {
 
 class Suppressions {
  public:
+  Suppressions() = default;
   // None for an empty path. Throws Error if the file cannot be read or a line is malformed.
   explicit Suppressions(const std::filesystem::path& file);
 

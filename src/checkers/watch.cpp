@@ -78,7 +78,6 @@ class CtaWatch final : public engine::CtaObserver, CtaAreas::Visitor {
     tell(&CtaChecker::begin);
     update_alert();
   }
-  void end(engine::Cta& /*cta*/) override { tell(&CtaChecker::end); }
 
   void access(const Op& op, std::uint32_t thread, const engine::Request& request,
               std::optional<engine::Phase> until) override {

@@ -14,11 +14,11 @@
 #include "cli/check/platforms.hpp"
 #include "cli/check/summary.hpp"
 #include "cli/device_options.hpp"
-#include "cli/files.hpp"
+#include "cli/input.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "ptxemu/inspect.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {
@@ -34,11 +34,8 @@ struct CheckRequest {
   bool matrix = false;
   bool json = false;
   bool all = false;
+  bool strict = false;
 };
-
-std::string name_of_checked(const CheckRequest& request) {
-  return request.file == "-" ? "<stdin>" : request.file;
-}
 
 Inspection inspect_requested(const CheckRequest& request, unsigned threads) {
   ProgressBar bar("byte");
@@ -47,7 +44,7 @@ Inspection inspect_requested(const CheckRequest& request, unsigned threads) {
   std::error_code unknown;
   const std::uintmax_t size = std::filesystem::file_size(request.file, unknown);
   if (request.file != "-" && !unknown && size > 0) return Inspection::of_file(request.file, options);
-  return Inspection::of(read_file(request.file), name_of_checked(request), options);
+  return Inspection::of(read_input(request.file), input_name(request.file), options);
 }
 
 Detail detail_for(const CheckRequest& request, const Inspection& inspection) {
@@ -83,6 +80,11 @@ void print_remarks(const CheckRequest& request, const Inspection& inspection,
   if (lacking != answers.end()) {
     remarks.push_back(*lacking->verdict.missing_ptx);
     if (!inspection.modules().empty()) remarks.back().severity = Diagnostic::Severity::warning;
+  }
+  for (const Answer& answer : request.matrix ? answers.first(0) : answers) {
+    for (const Diagnostic& warning : answer.verdict.left_out) {
+      if (told.insert(warning.message + warning.cause).second) remarks.push_back(warning);
+    }
   }
   for (const PtxInfo& module : inspection.modules()) {
     remarks.insert(remarks.end(), module.warnings.begin(), module.warnings.end());
@@ -120,9 +122,9 @@ Exit run_check(CheckRequest request) {
   const Inspection inspection = inspect_requested(request, environment.threads);
   const std::vector<Answer> answers = (request.matrix ? answer_matrix : answer_promise)(inspection, promise);
   if (request.json) {
-    fmt::print("{}", check_json(inspection, name_of_checked(request), answers));
+    fmt::print("{}", check_json(inspection, input_name(request.file), answers));
   } else {
-    fmt::print("{}", contents_text(inspection, name_of_checked(request), detail_for(request, inspection)));
+    fmt::print("{}", contents_text(inspection, input_name(request.file), detail_for(request, inspection)));
     if (request.matrix) {
       fmt::print("\n{}", matrix_text(answers));
     } else {
@@ -132,7 +134,9 @@ Exit run_check(CheckRequest request) {
   }
 
   // Without any PTX nothing has been checked. A matrix is a survey, and promises nothing.
-  const auto loads = [](const Answer& each) { return !each.verdict.refusal; };
+  const auto loads = [&](const Answer& each) {
+    return !each.verdict.refusal && (!request.strict || each.verdict.left_out.empty());
+  };
   const bool passed =
       request.matrix ? std::ranges::any_of(answers, loads) : std::ranges::all_of(answers, loads);
   return passed && !inspection.modules().empty() ? Exit::success : Exit::failure;
@@ -142,29 +146,27 @@ Exit run_check(CheckRequest request) {
 
 Subcommand check_subcommand() {
   const auto request = std::make_shared<CheckRequest>();
-  return {
-      .name = "check",
-      .summary = "Say whether a module would load, and on which GPUs and drivers",
-      .examples =
-          "Examples:\n"
-          "  ptxemu check kernel.ptx\n"
-          "  ptxemu check kernel.ptx --gpu sm_10 --driver 3.0\n"
-          "  ptxemu check my_program --matrix\n"
-          "  ptxemu check libmine.so --gpu \"T4,A100,RTX 4090\" --driver 12.4,580.65.06",
-      .options = {{"module", "FILE",
-                   "PTX, a fat binary, or a program or library that holds one; - is standard input",
-                   &request->file, true},
-                  {"--gpu", "NAME[,...]", "GPUs on which it must load. Default: sm_90, or one that suits it",
-                   &request->gpus},
-                  {"--driver", "RELEASE[,...]",
-                   "Drivers under which it must load. Default: the newest for each GPU", &request->drivers},
-                  {"--matrix", "", "Show a table of all GPUs and drivers, or of those named",
-                   &request->matrix},
-                  {"--json", "", "Print JSON", &request->json},
-                  {"--all", "", "List every module, kernel and warning, however many", &request->all},
-                  {"--threads", "N", "Host threads. Default: the cores that the process may use",
-                   Variable{"PTXEMU_THREADS"}}},
-      .run = [request] { return run_check(*request); }};
+  return {.name = "check",
+          .summary = "Say whether a module would load, and on which GPUs and drivers",
+          .examples =
+              "Examples:\n"
+              "  ptxemu check kernel.ptx\n"
+              "  ptxemu check kernel.ptx --gpu sm_10 --driver 3.0\n"
+              "  ptxemu check my_program --matrix\n"
+              "  ptxemu check libmine.so --gpu \"T4,A100,RTX 4090\" --driver 12.4,580.65.06",
+          .options =
+              {{"FILE", "", "PTX, a fat binary, or a program or library that holds one; - is standard input",
+                &request->file, true},
+               {"--gpu", "NAME[,...]", "GPUs on which it must load; by default sm_90, or one that suits it",
+                &request->gpus},
+               {"--driver", "RELEASE[,...]",
+                "Drivers under which it must load; by default the newest for each GPU", &request->drivers},
+               {"--matrix", "", "Show a table of all GPUs and drivers, or of those named", &request->matrix},
+               {"--strict", "", "Fail also where only a part of the file loads", &request->strict},
+               {"--json", "", "Print JSON", &request->json},
+               {"--all", "", "List every module, kernel and warning, however many", &request->all},
+               {"--threads", "N", "Host threads; all cores by default", Variable{"PTXEMU_THREADS"}}},
+          .run = [request] { return run_check(*request); }};
 }
 
 }  // namespace ptxemu::cli

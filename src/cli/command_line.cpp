@@ -2,11 +2,12 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <new>
 
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {
@@ -82,9 +83,11 @@ Exit parse_and_run(std::span<const Subcommand> subcommands, std::vector<std::str
 }  // namespace
 
 Exit run_command_line(std::span<const Subcommand> subcommands, std::vector<std::string> words) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A file that grows too large is then an error like any other.
   try {
     const Exit exit = parse_and_run(subcommands, words);
-    if (std::fflush(stdout) != 0) throw UsageError("cannot write to standard output");
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      throw UsageError("cannot write to standard output");
     return exit;
   } catch (const Error& error) {
     print_message(refusal_text(error));

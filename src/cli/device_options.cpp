@@ -3,6 +3,8 @@
 #include <string>
 #include <utility>
 
+#include "host/files.hpp"
+
 namespace ptxemu::cli {
 
 std::vector<Option> with_device_options(std::vector<Option> options) {
@@ -37,6 +39,14 @@ DeviceOptions read_device_options() {
     }
     throw UsageError("{}", message);
   }
+}
+
+void check_device_options(const DeviceOptions& options) {
+  // A module or a test may still choose the GPU that goes with the driver.
+  DeviceOptions trial = options;
+  if (!options.driver.empty()) find_driver(std::exchange(trial.driver, {}));
+  const Device refuses_the_rest(trial);
+  if (!options.report.empty()) host::check_appendable(options.report);
 }
 
 }  // namespace ptxemu::cli

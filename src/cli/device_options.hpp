@@ -8,10 +8,12 @@
 
 namespace ptxemu::cli {
 
-// `options`, followed by --gpu, --driver, --check, --threads, --schedule, --report, --timeout and --engine.
+// `options`, followed by those.
 std::vector<Option> with_device_options(std::vector<Option> options);
 
-// What those options and the environment say. Throws UsageError if a value is malformed.
+// What they and the environment say. Throws UsageError if a value is malformed.
 DeviceOptions read_device_options();
+// Throws now what each launch would meet later: an unknown name, or a file that cannot be used.
+void check_device_options(const DeviceOptions& options);
 
 }  // namespace ptxemu::cli

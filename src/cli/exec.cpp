@@ -1,22 +1,20 @@
 // `ptxemu exec`: runs a program with the drop-in libraries in place of NVIDIA's.
 
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
-#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <memory>
 
 #include "cli/device_options.hpp"
+#include "cli/process.hpp"
 #include "cli/subcommands.hpp"
 #include "driver/tally.hpp"
-#include "ptxemu/text.hpp"
+#include "host/environment.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {
@@ -40,8 +38,8 @@ std::filesystem::path drop_in_folder() {
 }
 
 void put_first(const char* variable, const std::string& value, char separator = ':') {
-  const char* rest = std::getenv(variable);
-  setenv(variable, (rest && *rest != '\0' ? value + separator + rest : value).c_str(), 1);
+  const std::string rest = host::variable(variable);
+  setenv(variable, (rest.empty() ? value : value + separator + rest).c_str(), 1);
 }
 
 void lead_clients_to(const std::filesystem::path& folder) {
@@ -65,7 +63,9 @@ void lead_clients_to(const std::filesystem::path& folder) {
 // The program may change its folder, so paths are made absolute.
 void pass_on_options(const ExecRequest& request) {
   const DeviceOptions options = read_device_options();
-  const Device refuses_unknown_names(options);
+  check_device_options(options);
+  const Device refuses_a_driver_that_lacks_the_gpu(options);
+  if (!options.suppress.empty()) setenv("PTXEMU_SUPPRESS", absolute(options.suppress).c_str(), 1);
   if (!options.report.empty()) setenv("PTXEMU_REPORT", absolute(options.report).c_str(), 1);
   if (request.capture.empty()) {
     if (!request.capture_kernel.empty()) throw UsageError("--capture-kernel needs --capture DIR");
@@ -93,47 +93,13 @@ const driver::Tally& share_tally() {
   return *static_cast<driver::Tally*>(counts);
 }
 
-// The status as a shell gives it. Signals that are sent to us go to the program; the terminal's reach it
-// anyway.
-int run_to_end(std::vector<std::string> command) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
-
-  sigset_t awaited, before;
-  sigemptyset(&awaited);
-  for (const int number : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP}) sigaddset(&awaited, number);
-  std::signal(SIGCHLD, SIG_DFL);
-  sigprocmask(SIG_BLOCK, &awaited, &before);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &before);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, words[0], nullptr, &attributes, words.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  if (error != 0) throw UsageError("cannot run {}: {}", command[0], std::strerror(error));
-
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
-    siginfo_t signal{};
-    if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD && signal.si_code != SI_KERNEL) {
-      kill(child, signal.si_signo);
-    }
-  }
-  if (WIFEXITED(status)) return WEXITSTATUS(status);
-  print_message(
-      fmt::format("ptxemu: {} was ended by a signal: {}\n", command[0], strsignal(WTERMSIG(status))));
-  return 128 + WTERMSIG(status);
-}
-
 std::string summary_of(const driver::Tally& tally, const std::string& capture) {
   std::string line =
       fmt::format("ptxemu: {} {}, {}", with_commas(tally.launches),
                   tally.launches == 1 ? "launch" : "launches", counted(tally.findings, "finding"));
   if (tally.refusals > 0) line += ", " + counted(tally.refusals, "refusal");
   if (!capture.empty()) line += fmt::format(", {} in {}", counted(tally.captures, "capture"), capture);
+  if (tally.unwritten > 0) line += fmt::format(", {} not written", counted(tally.unwritten, "file"));
   return line + "\n";
 }
 
@@ -143,9 +109,10 @@ Exit exec(const ExecRequest& request) {
   pass_on_options(request);
   lead_clients_to(drop_in_folder());
   const driver::Tally& tally = share_tally();
-  const int status = run_to_end(request.command);
+  const Exit status = run_in_foreground(request.command);
   print_message(summary_of(tally, request.capture));
-  return status == 0 && tally.findings > 0 ? Exit::failure : static_cast<Exit>(status);
+  if (status != Exit::success) return status;
+  return tally.findings > 0 ? Exit::failure : tally.unwritten > 0 ? Exit::usage : Exit::success;
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <sstream>
 
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 

@@ -12,13 +12,12 @@
 
 namespace ptxemu::cli {
 
-// `exec` also passes on any status of its program.
+// `exec` also passes on any status of its program, and a signal gives 128 plus its number.
 enum class Exit : int {
   success = 0,
   failure = 1,  // The module was refused, a defect was found or a test failed.
   usage = 2,    // Wrong usage, or a file that cannot be read or written.
   not_implemented = 3,
-  interrupted = 130,  // As a shell reports Ctrl-C.
 };
 
 // A mistake in what the user gave us. The message names the cause.
@@ -30,6 +29,7 @@ class UsageError : public std::runtime_error {
 };
 
 Exit exit_for(const Error& error);
+inline Exit exit_for_signal(int number) { return static_cast<Exit>(128 + number); }
 
 // For a refused module: the driver's status and log, then the diagnostics. Else just the diagnostics.
 std::string refusal_text(const Error& error);

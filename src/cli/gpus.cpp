@@ -8,7 +8,7 @@
 
 #include "cli/subcommands.hpp"
 #include "ptxemu/gpu.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {
@@ -84,7 +84,7 @@ Subcommand gpus_subcommand() {
               "  ptxemu gpus\n"
               "  ptxemu gpus \"GTX 970\" sm_90\n"
               "  ptxemu gpus --drivers",
-          .options = {{"name", "NAME", "A card or a target whose limits to show", &request->names},
+          .options = {{"NAME", "...", "A card or a target whose limits to show", &request->names},
                       {"--drivers", "", "List the drivers, with the PTX that each knows", &request->drivers}},
           .run = [request] {
             for (const std::string& name : request->names) print_limits(find_gpu(name));

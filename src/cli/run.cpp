@@ -1,4 +1,4 @@
-// ptxemu run: one launch, described on the command line.
+// `ptxemu run`: one launch, described on the command line.
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -8,12 +8,15 @@
 
 #include "cli/data/workspace.hpp"
 #include "cli/device_options.hpp"
-#include "cli/files.hpp"
-#include "cli/looking_inside.hpp"
+#include "cli/input.hpp"
+#include "cli/interruption.hpp"
 #include "cli/run_syntax.hpp"
+#include "cli/statistics.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
-#include "ptxemu/text.hpp"
+#include "cli/trace.hpp"
+#include "host/files.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {
@@ -96,7 +99,7 @@ std::vector<Output> plan_outputs(const RunWords& words, const Workspace& workspa
     const NamedMemory source = workspace.find(output.name);
     if (!output.type) output.type = source.type ? source.type : &element_type("u8");
     source.check_part(*output.type, {}, source.memory.bytes() / output.type->bytes);
-    if (output.file) check_replaceable(*output.file);
+    if (output.file) host::check_replaceable(*output.file);
     outputs.push_back(output);
   };
   for (const std::string& text : words.prints) for_option("--print", text, [&] { plan(parse_print(text)); });
@@ -144,14 +147,15 @@ LaunchResult launch_with_progress(const Kernel& kernel, LaunchConfig config,
 Exit run_kernel(const RunWords& words) {
   const LaunchConfig config = launch_config(words);
   const DeviceOptions options = read_device_options();
-  const std::string image = read_file(words.module);
-  Workspace workspace = Workspace::load({&image, 1}, words.module == "-" ? "<stdin>" : words.module, options);
+  check_device_options(options);
+  const std::string image = read_input(words.module);
+  Workspace workspace = Workspace::load({&image, 1}, input_name(words.module), options);
   for (const std::string& note : workspace.notes()) print_message("note: " + note + '\n');
   const Kernel kernel = workspace.kernel(words.kernel);
   const std::vector<Argument> arguments = workspace.bind(kernel.info(), make_arguments(words, workspace));
   const std::vector<Output> outputs = plan_outputs(words, workspace);
 
-  // It lasts while files are saved, so that Ctrl-C leaves no draft of one behind.
+  // It lasts while files are saved, so that a signal leaves no draft of one behind.
   const Interruption interruption;
   const LaunchResult result = launch_with_progress(kernel, config, arguments);
   fmt::print("{}", isatty(STDOUT_FILENO) ? printable(result.output) : result.output);
@@ -163,7 +167,9 @@ Exit run_kernel(const RunWords& words) {
     const Array array = workspace.find(output.name).read(*output.type);
     output.file ? write_array(*output.file, array) : print_array(output.name, array);
   }
-  if (Interruption::requested()) return Exit::interrupted;
+  if (Interruption::requested()) return Interruption::exit();
+  if (!result.report_failure.empty()) throw UsageError("{}", result.report_failure);
+  if ((config.trace || config.statistics) && std::ferror(stderr) != 0) return Exit::usage;
   if (result.status == Status::not_supported) return Exit::not_implemented;
   return result.clean() ? Exit::success : Exit::failure;
 }

@@ -6,7 +6,7 @@
 
 #include "cli/exit.hpp"
 #include "cli/format/data_keys.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {

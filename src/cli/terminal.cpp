@@ -4,24 +4,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
-#include <csignal>
 #include <cstdlib>
 #include <utility>
 
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {
-
-// A signal handler can reach nothing but a global.
-std::atomic<bool> interrupt_noted = false;
-
-void note_interrupt(int /*signal*/) {
-  interrupt_noted = true;
-  std::signal(SIGINT, SIG_DFL);
-}
 
 std::string time_left(double seconds) {
   if (seconds >= 2 * 86400) return fmt::format("{:.0f} days", seconds / 86400);
@@ -66,11 +56,5 @@ void ProgressBar::clear() {
   const std::scoped_lock lock(mutex_);
   if (std::exchange(drawn_, false)) std::fputs("\r\033[K", stderr);
 }
-
-Interruption::Interruption() : previous_(std::signal(SIGINT, note_interrupt)) {}
-
-Interruption::~Interruption() { std::signal(SIGINT, previous_); }
-
-bool Interruption::requested() { return interrupt_noted; }
 
 }  // namespace ptxemu::cli

@@ -1,4 +1,4 @@
-// What the command does only for a person at a terminal: colour, a progress bar, Ctrl-C.
+// What the command does only for a person at a terminal: colour and a progress bar.
 #pragma once
 
 #include <chrono>
@@ -38,20 +38,6 @@ class ProgressBar {
   Clock::time_point next_drawing_ = start_ + std::chrono::seconds(1);
   bool drawn_ = false;
   std::mutex mutex_;
-};
-
-// While one lives, the first Ctrl-C is only noted, so that the work can end in order. A second one kills.
-class Interruption {
- public:
-  Interruption();
-  ~Interruption();
-  Interruption(const Interruption&) = delete;
-  Interruption& operator=(const Interruption&) = delete;
-
-  static bool requested();
-
- private:
-  void (*previous_)(int);
 };
 
 }  // namespace ptxemu::cli

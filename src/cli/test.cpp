@@ -1,4 +1,4 @@
-// ptxemu test: runs test files in parallel, and reports in their order.
+// `ptxemu test`: runs test files in parallel, and reports in their order.
 
 #include <fmt/core.h>
 #include <oneapi/tbb/parallel_pipeline.h>
@@ -6,18 +6,20 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <memory>
 #include <set>
 #include <sstream>
 
 #include "cli/device_options.hpp"
-#include "cli/files.hpp"
+#include "cli/interruption.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
+#include "cli/testing/junit.hpp"
 #include "cli/testing/runner.hpp"
 #include "cli/testing/selection.hpp"
-#include "ptxemu/text.hpp"
+#include "host/environment.hpp"
+#include "host/files.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {
@@ -66,13 +68,9 @@ const VerdictStyle& style_of(Outcome::Verdict verdict) {
 
 DeviceOptions test_device_options() {
   DeviceOptions options = read_device_options();
-  const char* timeout = std::getenv("PTXEMU_TIMEOUT");
-  if (!timeout || !*timeout) options.timeout = 60;
+  if (host::variable("PTXEMU_TIMEOUT").empty()) options.timeout = 60;
   if (options.check.empty()) options.check = "all";
-  // A mistake in an option is reported once, and not by every test.
-  const Device trial({.check = options.check, .engine = options.engine});
-  if (!options.gpu.empty()) find_gpu(options.gpu);
-  if (!options.driver.empty()) find_driver(options.driver);
+  check_device_options(options);
   return options;
 }
 
@@ -154,18 +152,16 @@ std::vector<Outcome> run_in_parallel(const std::vector<Test>& tests, Runner& run
     }
     bar.update(i + 1, tests.size());
   };
-  const int most = tbb::this_task_arena::max_concurrency();
-  const bool alone = words.update || tests.size() < 2;
-  tbb::task_arena(alone          ? 1
-                  : threads == 0 ? most
-                                 : static_cast<int>(std::min<unsigned>(threads, most)))
-      .execute([&] {
-        tbb::parallel_pipeline(
-            words.update ? 1 : tests.size() + 1,
-            tbb::make_filter<void, std::size_t>(tbb::filter_mode::serial_in_order, take) &
-                tbb::make_filter<std::size_t, std::size_t>(tbb::filter_mode::parallel, run) &
-                tbb::make_filter<std::size_t, void>(tbb::filter_mode::serial_in_order, print));
-      });
+  const unsigned cores = tbb::this_task_arena::max_concurrency();
+  const unsigned workers = words.update || tests.size() < 2 ? 1
+                           : threads == 0                   ? cores
+                                                            : std::min(threads, cores);
+  tbb::task_arena(static_cast<int>(workers)).execute([&] {
+    tbb::parallel_pipeline(words.update ? 1 : tests.size() + 1,
+                           tbb::make_filter<void, std::size_t>(tbb::filter_mode::serial_in_order, take) &
+                               tbb::make_filter<std::size_t, std::size_t>(tbb::filter_mode::parallel, run) &
+                               tbb::make_filter<std::size_t, void>(tbb::filter_mode::serial_in_order, print));
+  });
   return outcomes;
 }
 
@@ -201,7 +197,7 @@ Exit run_tests(const TestWords& words) {
   const std::vector<Test> tests = select_tests(words, options);
   if (words.list) return list_tests(tests);
   for (const std::string& file : {words.junit, words.coverage}) {
-    if (!file.empty()) check_replaceable(file);
+    if (!file.empty()) host::check_replaceable(file);
   }
 
   const Interruption interruption;
@@ -209,11 +205,11 @@ Exit run_tests(const TestWords& words) {
   const std::vector<Outcome> outcomes = run_in_parallel(tests, runner, words, options.threads);
   if (Interruption::requested()) {
     print_message("interrupted\n");
-    return Exit::interrupted;
+    return Interruption::exit();
   }
-  if (!words.junit.empty()) replace_file(words.junit, {junit_xml(tests, outcomes)});
+  if (!words.junit.empty()) host::replace_file(words.junit, {junit_xml(tests, outcomes)});
   if (!words.coverage.empty()) {
-    replace_file(words.coverage, {runner.coverage().lcov()});
+    host::replace_file(words.coverage, {runner.coverage().lcov()});
     fmt::print("{}", runner.coverage().summary());
   }
   return print_summary(outcomes, std::chrono::steady_clock::now() - start);

@@ -16,7 +16,7 @@ cmake_path(REPLACE_FILENAME backtrace include/backtrace.h OUTPUT_VARIABLE backtr
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(ptxemu_cuda SHARED ${sources})
 ptxemu_drop_in(ptxemu_cuda cuda ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_libraries(ptxemu_cuda PRIVATE ptxemu ${backtrace})
+target_link_libraries(ptxemu_cuda PRIVATE ptxemu ptxemu_host ${backtrace})
 target_compile_definitions(ptxemu_cuda PRIVATE PTXEMU_BACKTRACE_HEADER="${backtrace_header}")
 set_source_files_properties(unwritten.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Two dozen small files share the same headers, so every preset compiles them in batches.

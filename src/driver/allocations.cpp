@@ -39,28 +39,16 @@ Allocation& page_locked(const void* pointer) {
 
 }  // namespace
 
-std::map<Address, Allocation*>& allocations() {
-  static auto& by_start = *new std::map<Address, Allocation*>;
-  return by_start;
-}
-
 Allocation::Allocation(Memory the_memory, Kind the_kind, unsigned the_flags)
-    : memory(std::move(the_memory)), kind(the_kind), flags(the_flags) {
-  allocations()[memory.address()] = this;
-}
+    : Addressed(the_memory.address()), memory(std::move(the_memory)), kind(the_kind), flags(the_flags) {}
 
 Allocation::~Allocation() {
-  allocations().erase(memory.address());
-  if (kind == Kind::device && !state().capture_folder.empty())
-    state().freed[memory.address()] = memory.bytes();
   if (find_object<Pool>(pool)) pool->used -= memory.bytes();
 }
 
 Allocation* allocation_at(Address address) {
-  const auto after = allocations().upper_bound(address);
-  if (after == allocations().begin()) return nullptr;
-  const auto& [start, allocation] = *std::prev(after);
-  return address < start + static_cast<std::int64_t>(allocation->memory.bytes()) ? allocation : nullptr;
+  Allocation* found = Allocation::at_or_before(address);
+  return found && address < found->start + static_cast<std::int64_t>(found->memory.bytes()) ? found : nullptr;
 }
 
 void free_allocation(Address address) {
@@ -72,6 +60,8 @@ void free_allocation(Address address) {
                     : found->kind == Kind::mapped        ? "it must be unmapped"
                                                          : nullptr;
   if (why) fail(Status::invalid_value, fmt::format("cannot free {:#x}: {}", std::uint64_t(address), why));
+  if (found->kind == Kind::device && !state().capture_folder.empty())
+    state().freed[address] = found->memory.bytes();
   found->destroy();
 }
 
@@ -89,8 +79,8 @@ PTXEMU_ENTRY Status cuMemGetInfo_v2(std::size_t* available, std::size_t* total) 
 }
 
 PTXEMU_ENTRY Status cuMemAlloc_v2(Address* address, std::size_t bytes) {
-  const std::string origin = call_site();
   return enter([&](Context& context) {
+    const std::string origin = call_site();
     require(address && bytes > 0);
     forbid_while_capturing(context);
     *address =
@@ -110,8 +100,8 @@ PTXEMU_ENTRY Status cuMemAllocPitch_v2(Address* address, std::size_t* pitch, std
 }
 
 PTXEMU_ENTRY Status cuMemAllocManaged(Address* address, std::size_t bytes, unsigned attach) {
-  const std::string origin = call_site();
   return enter([&](Context& context) {
+    const std::string origin = call_site();
     require(address && bytes > 0 && (attach == 1 || attach == 2));
     *address = address_of(allocate_on_host(context, bytes, Kind::managed, attach, origin));
   });
@@ -125,8 +115,8 @@ PTXEMU_ENTRY Status cuMemFree_v2(Address address) {
 }
 
 PTXEMU_ENTRY Status cuMemHostAlloc(void** pointer, std::size_t bytes, unsigned flags) {
-  const std::string origin = call_site();
   return enter([&](Context& context) {
+    const std::string origin = call_site();
     require(pointer && flags < 8);
     *pointer = bytes == 0 ? nullptr : allocate_on_host(context, bytes, Kind::pinned, flags, origin);
   });
@@ -146,13 +136,12 @@ PTXEMU_ENTRY Status cuMemFreeHost(void* pointer) {
 }
 
 PTXEMU_ENTRY Status cuMemHostRegister_v2(void* pointer, std::size_t bytes, unsigned flags) {
-  const std::string origin = call_site();
   return enter([&](Context& context) {
+    const std::string origin = call_site();
     require(pointer && bytes > 0 && flags < 16 && is_host_memory(pointer, bytes));
     const Address start = address_of(pointer);
-    const auto next = allocations().lower_bound(start);
-    const bool holds_next =
-        next != allocations().end() && next->first < start + static_cast<std::int64_t>(bytes);
+    const Allocation* next = Allocation::at_or_after(start);
+    const bool holds_next = next && next->start < start + static_cast<std::int64_t>(bytes);
     require(!allocation_at(start) && !holds_next, status::already_registered);
     context.make<Allocation>(device().map_host({pointer_to(start), bytes}, {}, origin), Kind::registered,
                              flags);

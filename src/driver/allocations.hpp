@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "driver/addressed.hpp"
 #include "driver/state.hpp"
 
 namespace ptxemu::driver {
@@ -14,7 +15,7 @@ struct Pool : Object {
 };
 
 // It lives for as long as its context, at most; or, if the program has mapped it, its reserved range.
-struct Allocation : Object {
+struct Allocation : Addressed<Allocation> {
   enum class Kind { device, managed, mapped, pinned, registered };
 
   Allocation(Memory the_memory, Kind the_kind, unsigned the_flags = 0);
@@ -31,7 +32,6 @@ struct Allocation : Object {
   std::uint64_t id = next_id();
 };
 
-std::map<Address, Allocation*>& allocations();
 // The one that holds the address; null if there is none.
 Allocation* allocation_at(Address address);
 // Frees device or managed memory, given its start.

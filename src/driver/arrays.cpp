@@ -138,8 +138,8 @@ CopyEnd as_device_memory(const CopyEnd& end, const Copy& copy, std::string_view 
 }
 
 PTXEMU_ENTRY Status cuArray3DCreate_v2(Array** array, const ArrayShape* shape) {
-  const std::string origin = call_site();
   return enter([&](Context& context) {
+    const std::string origin = call_site();
     require(array != nullptr);
     *array = allocate_array<Array>(context, in(shape), 0, origin);
   });
@@ -171,8 +171,8 @@ PTXEMU_ENTRY Status cuArrayDestroy(Array* array) {
 }
 
 PTXEMU_ENTRY Status cuMipmappedArrayCreate(MipmappedArray** array, const ArrayShape* shape, unsigned levels) {
-  const std::string origin = call_site();
   return enter([&](Context& context) {
+    const std::string origin = call_site();
     require(array != nullptr);
     auto* made = allocate_array<MipmappedArray>(context, in(shape), std::max(levels, 1U), origin);
     for (unsigned index = 0; index < made->image.levels; ++index) {

@@ -13,7 +13,8 @@
 #include <span>
 #include <vector>
 
-#include "ptxemu/text.hpp"
+#include "driver/state.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -24,20 +25,6 @@ struct HostFrame {
 };
 
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-// "upload<float>" for "float* upload<float>(int)".
-std::string short_function_name(const std::string& symbol) {
-  const std::string full = demangle(symbol);
-  std::size_t start = 0;
-  int depth = 0;
-  for (std::size_t i = 0; i < full.size(); ++i) {
-    const bool opens_parameters = full[i] == '(' && i > start && full[i - 1] != ':';
-    if (depth == 0 && opens_parameters) return full.substr(start, i - start);
-    depth += (full[i] == '<' || full[i] == '(') - (full[i] == '>' || full[i] == ')');
-    if (depth == 0 && full[i] == ' ') start = i + 1;
-  }
-  return full.substr(start);
-}
 
 // The frames at one return address: several if calls were inlined, none inside our own libraries.
 std::vector<HostFrame> symbolize(void* return_address) {
@@ -77,12 +64,12 @@ bool is_glue(std::string_view function) {
 
 std::string describe_calls(std::span<void* const> return_addresses, std::string_view kernel) {
   constexpr int most_frames = 3;
-  const std::string stub = short_function_name(std::string(kernel));
+  const std::string stub = function_name(kernel);
   std::string text;
   int shown = 0;
   for (void* address : return_addresses) {
     for (const HostFrame& frame : symbolize(address)) {
-      const std::string function = short_function_name(frame.symbol);
+      const std::string function = function_name(frame.symbol);
       if (shown == 0 && (is_glue(function) || function == stub)) continue;
       text += fmt::format("{}{} ({})", shown == 0 ? "" : ", from ", function, frame.place);
       if (++shown == most_frames || function == "main") return text;
@@ -94,9 +81,10 @@ std::string describe_calls(std::span<void* const> return_addresses, std::string_
 }  // namespace
 
 std::string call_site(std::string_view kernel) {
+  const Unlocked unlocked;  // Python and the loader have locks of their own.
   if (std::string site = python_call_site(); !site.empty()) return site;
 
-  std::vector<void*> addresses(24);
+  std::vector<void*> addresses(28);
   addresses.resize(backtrace(addresses.data(), static_cast<int>(addresses.size())));
   static std::mutex mutex;
   static auto& known = *new std::map<std::vector<void*>, std::string>;

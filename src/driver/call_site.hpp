@@ -7,7 +7,7 @@
 namespace ptxemu::driver {
 
 // The program's innermost calls on this thread: "upload (app.cu:12), from main (app.cu:40)". The stub that
-// nvcc names after `kernel` is left out. Do not hold the driver's lock: this may wait for Python's.
+// nvcc names after `kernel` is left out. It lets go of the driver's lock meanwhile.
 std::string call_site(std::string_view kernel = {});
 
 // "test_sum (test_app.py:7)", the innermost frame outside installed packages. Empty if this thread is

@@ -128,8 +128,8 @@ PTXEMU_EXPORT_AS(cuCtxCreate, cuCtxCreate_v2);
 
 PTXEMU_ENTRY Status cuCtxCreate_v3(Context** context, void*, int affinities, unsigned flags, int ordinal) {
   if (affinities == 0) return cuCtxCreate_v2(context, flags, ordinal);
-  say("a context that has only some of the SMs is not implemented");
-  return Status::not_supported;
+  return enter(
+      [] { fail(Status::not_supported, "a context that has only some of the SMs is not implemented"); });
 }
 
 PTXEMU_ENTRY Status cuCtxCreate_v4(Context** context, const ContextRequest* request, unsigned flags,

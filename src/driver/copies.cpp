@@ -7,7 +7,7 @@
 #include "driver/allocations.hpp"
 #include "driver/arrays.hpp"
 #include "driver/streams.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::driver {
 namespace {

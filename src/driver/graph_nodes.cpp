@@ -111,8 +111,8 @@ PTXEMU_EXPORT_AS(cuGraphAddMemFreeNode, NodeCalls<Free, Address>::add);
 
 PTXEMU_ENTRY Status cuGraphAddMemAllocNode(Node** node, Graph* graph, Node* const* dependencies,
                                            std::size_t count, AllocationNode* request) {
-  const std::string origin = call_site();
   return enter([&] {
+    const std::string origin = call_site();
     require(node && find_object<Graph>(graph) && in(request).bytes > 0);
     const Memory memory = device().allocate_bytes(request->bytes, {}, origin);
     *node = &graph->add(Allocate{memory, nullptr}, graph->own_nodes(dependencies, count));

@@ -1,18 +1,16 @@
 #include "driver/images.hpp"
 
-#include <fmt/core.h>
-
 #include <cstring>
-#include <fstream>
-#include <sstream>
 
 #include "driver/tally.hpp"
+#include "host/files.hpp"
 #include "ptxemu/inspect.hpp"
 
 namespace ptxemu::driver {
 namespace {
 
-// A bundle is this, and then each image after its size in 8 bytes, and then a size of 0.
+// A bundle is this, and then each image after its size in 8 bytes, and then a size of 0. Programs keep
+// bundles in their caches, so another layout would need another mark.
 constexpr std::string_view bundle_mark = "\x7fptxemu link";
 
 // What nvcc registers. After separate compilation its version is 2, and it lists the units to link.
@@ -64,12 +62,9 @@ Code code_at(const void* image) {
 }
 
 Code code_in_file(const char* path) {
-  std::ifstream file(&in(path), std::ios::binary);
-  if (!file) fail(Status::file_not_found, fmt::format("cannot read {}: {}", path, std::strerror(errno)));
-  std::ostringstream contents;
-  contents << file.rdbuf();
-  if (contents.view().starts_with(bundle_mark)) return {path, unbundle(contents.view())};
-  return {path, {std::move(contents).str()}};
+  std::string contents = host::read_file(&in(path));
+  if (contents.starts_with(bundle_mark)) return {path, unbundle(contents)};
+  return {path, {std::move(contents)}};
 }
 
 std::string bundle(const Code& code) {
@@ -113,7 +108,7 @@ Module load_code(const Code& code, const JitLogs& logs) {
     const std::vector<std::string_view> images(code.images.begin(), code.images.end());
     Module module =
         images.size() == 1 ? device().load(images[0], code.name) : device().link(images, code.name);
-    logs.write(to_text(module.warnings()), {});
+    logs.write(logs.wants_info() ? to_text(module.warnings()) : "", {});
     return module;
   } catch (const Error& error) {
     refuse_code(error, logs);

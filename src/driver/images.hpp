@@ -31,6 +31,7 @@ class JitLogs {
  public:
   explicit JitLogs(const JitOptions& options = {});
 
+  bool wants_info() const { return info_.buffer != nullptr; }
   void write(std::string_view info, std::string_view errors) const;
 
  private:

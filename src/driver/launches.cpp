@@ -10,7 +10,7 @@
 #include "driver/saved_launch.hpp"
 #include "driver/streams.hpp"
 #include "driver/tally.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -70,14 +70,14 @@ std::optional<Dim3> cluster_set_on(const Function& function) {
   return Dim3{along(cluster_width), std::max(along(cluster_height), 1u), std::max(along(cluster_depth), 1u)};
 }
 
-void print_findings(std::vector<Finding> findings) {
-  tally().findings += findings.size();
-  const Unlocked unlocked;
-  const std::string site = call_site(findings.front().kernel);
-  for (Finding& finding : findings) {
-    finding.notes.push_back("launched from " + site);
-    std::fputs(to_text(finding).c_str(), stderr);
+void print_result(const LaunchResult& result) {
+  if (!result.output.empty()) {
+    std::fwrite(result.output.data(), 1, result.output.size(), stdout);
+    std::fflush(stdout);
   }
+  std::fputs(printable(result.error_output).c_str(), stderr);
+  for (const Finding& finding : result.findings) std::fputs(to_text(finding).c_str(), stderr);
+  if (!result.report_failure.empty()) say(result.report_failure);
 }
 
 Event* event_in(const AttributeValue& value) {
@@ -109,21 +109,19 @@ void apply_attribute(LaunchConfig& config, LaunchAttribute::Id id, const Attribu
 void perform(Context& context, const Launch& launch) {
   const std::optional<Snapshot> before =
       may_save(launch) ? std::optional(take_snapshot(launch)) : std::nullopt;
-  LaunchResult result = launch.kernel.launch_packed(launch.config, launch.parameters);
+  LaunchConfig config = launch.config;
+  config.origin = [&] { return call_site(launch.kernel.info().name); };
+  LaunchResult result = launch.kernel.launch_packed(config, launch.parameters);
   if (!result.refusal.empty()) {
     ++tally().refusals;
     throw Error(result.status, std::move(result.refusal), {});
   }
-  ++tally().launches;
   context.error = result.status;
-  if (!result.output.empty()) {
-    std::fwrite(result.output.data(), 1, result.output.size(), stdout);
-    std::fflush(stdout);
-  }
-  std::fputs(result.error_output.c_str(), stderr);
-  const std::string saved = before ? save_if_wanted(launch, *before, result) : std::string();
-  if (!result.findings.empty()) print_findings(std::move(result.findings));
-  if (!saved.empty()) say(saved);
+  ++tally().launches;
+  tally().findings += result.findings.size();
+  if (!result.report_failure.empty()) ++tally().unwritten;
+  print_result(result);
+  if (before) save_if_wanted(launch, *before, result);
 }
 
 PTXEMU_ENTRY Status cuLaunchKernelEx(const LaunchRequest* request, Function* function, void** arguments,

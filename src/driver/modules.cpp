@@ -8,10 +8,8 @@ namespace ptxemu::driver {
 namespace {
 
 void give_variable(const Module& module, const char* name, Address* address, std::size_t* bytes) {
-  require(name && (address || bytes));
-  const std::vector<std::string> names = module.variable_names();
-  require(std::ranges::find(names, name) != names.end(), Status::not_found);
-  const Memory variable = module.variable(name);
+  require(address || bytes);
+  const Memory variable = variable_named(module, name);
   give(address, variable.address());
   give(bytes, variable.bytes());
 }
@@ -36,6 +34,12 @@ Status list_functions(Function** functions, unsigned room, Holder* holder) {
 }
 
 }  // namespace
+
+Memory variable_named(const Module& module, const char* name) {
+  const std::vector<std::string> names = module.variable_names();
+  require(std::ranges::find(names, &in(name)) != names.end(), Status::not_found);
+  return module.variable(name);
+}
 
 Function& CodeHolder::function(const char* name) {
   if (const auto known = functions.find(&in(name)); known != functions.end()) return *known->second;

@@ -59,6 +59,9 @@ struct Library : CodeHolder {
   std::map<const Object*, LoadedModule*> instances;
 };
 
+// By its exact name. Programs probe for names, so a miss prints nothing.
+Memory variable_named(const Module& module, const char* name);
+
 // The function that a handle of either kind stands for in a context.
 Function& function_in(Context& context, Function* handle);
 

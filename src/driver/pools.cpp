@@ -31,8 +31,8 @@ Pool& pool_of(Pool* handle) { return checked(handle, Status::invalid_value); }
 
 // With no pool, the device's current one.
 Status allocate_in_order(Address* address, std::size_t bytes, std::optional<Pool*> pool, Stream* stream) {
-  const std::string origin = call_site();
   return enter([&](Context& context) {
+    const std::string origin = call_site();
     out(address) = {};
     if (bytes == 0) return;
     const Allocate work{device().allocate_bytes(bytes, {}, origin), &pool_of(pool.value_or(current_pool()))};

@@ -5,10 +5,10 @@
 #include <cctype>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 
 #include "driver/tally.hpp"
-#include "ptxemu/text.hpp"
+#include "host/files.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -17,9 +17,8 @@ constexpr int most_saves_of_a_kernel = 16;
 
 // "scale" for "void scale<float>(float*)".
 std::string plain_name(const std::string& kernel) {
-  const std::string full = demangle(kernel);
-  const std::size_t start = full.starts_with("void ") ? 5 : 0;
-  return full.substr(start, full.find_first_of("<(", start + 1) - start);
+  const std::string name = function_name(kernel);
+  return name.substr(0, name.find('<'));
 }
 
 bool is_asked_for(const std::string& kernel) {
@@ -109,11 +108,10 @@ class TestWriter {
       line("expect.\"{}\" = {{ file = {} }}", region.name, store(file_stem(region) + ".out", after));
   }
 
-  // It gets its name last, so that a test file is never found without its data.
-  std::filesystem::path finish() {
-    store("unfinished", std::as_bytes(std::span(text_)));
+  // It comes last, so that a test file is never found without its data.
+  std::filesystem::path finish() const {
     std::filesystem::path path = folder_ / "launch.test.toml";
-    rename(folder_ / "unfinished", path);
+    host::replace_file(path, {text_});
     return path;
   }
 
@@ -131,11 +129,7 @@ class TestWriter {
 
   // Gives the name as TOML.
   std::string store(const std::string& file, std::span<const std::byte> bytes) const {
-    std::ofstream stream(folder_ / file, std::ios::binary);
-    stream.write(reinterpret_cast<const char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()));
-    if (!stream.flush())
-      throw std::filesystem::filesystem_error("cannot write", folder_ / file,
-                                              {errno, std::generic_category()});
+    host::replace_file(folder_ / file, {{reinterpret_cast<const char*>(bytes.data()), bytes.size()}});
     return fmt::format("\"{}\"", file);
   }
 
@@ -158,6 +152,19 @@ class TestWriter {
   std::string text_;
 };
 
+std::filesystem::path write_test(const Launch& launch, const Snapshot& before, const LaunchResult& result,
+                                 const std::filesystem::path& folder) {
+  TestWriter test(launch, folder);
+  test.describe_outcome(result);
+  test.describe_device();
+  test.describe_launch(before);
+  for (const Region& region : before.regions) test.describe_memory(region);
+  if (result.findings.empty()) {
+    for (const Region& region : before.regions) test.describe_change(region);
+  }
+  return test.finish();
+}
+
 std::map<std::string, int>& saves_by_kernel() {
   static auto& saves = *new std::map<std::string, int>;
   return saves;
@@ -170,24 +177,21 @@ bool may_save(const Launch& launch) {
          saves_by_kernel()[launch.kernel.info().name] < most_saves_of_a_kernel;
 }
 
-std::string save_if_wanted(const Launch& launch, const Snapshot& before, const LaunchResult& result) {
+void save_if_wanted(const Launch& launch, const Snapshot& before, const LaunchResult& result) {
   const std::string& kernel = launch.kernel.info().name;
-  if (result.findings.empty() && !is_asked_for(kernel)) return {};
+  if (result.findings.empty() && !is_asked_for(kernel)) return;
   ++saves_by_kernel()[kernel];
+  std::filesystem::path folder;
   try {
-    TestWriter test(launch, new_folder_for(kernel));
-    test.describe_outcome(result);
-    test.describe_device();
-    test.describe_launch(before);
-    for (const Region& region : before.regions) test.describe_memory(region);
-    if (result.findings.empty()) {
-      for (const Region& region : before.regions) test.describe_change(region);
-    }
-    const std::filesystem::path path = test.finish();
+    folder = new_folder_for(kernel);
+    const std::filesystem::path test = write_test(launch, before, result, folder);
     ++tally().captures;
-    return fmt::format("the launch of {} is saved as {}", plain_name(kernel), path.string());
-  } catch (const std::filesystem::filesystem_error& error) {
-    return fmt::format("cannot save the launch in {}: {}", error.path1().string(), error.code().message());
+    say(fmt::format("the launch of {} is saved as {}", plain_name(kernel), test.string()));
+  } catch (const std::runtime_error& error) {
+    std::error_code ignored;
+    remove_all(folder, ignored);
+    ++tally().unwritten;
+    say(fmt::format("the launch of {} is not saved: {}", plain_name(kernel), error.what()));
   }
 }
 

@@ -8,8 +8,8 @@ namespace ptxemu::driver {
 // Whether this launch might have to be saved, so that a snapshot must be taken before it runs.
 bool may_save(const Launch& launch);
 
-// Saves it if it has a finding, or its kernel was asked for. Gives a sentence on where it went or why
-// it could not be written; empty if it was not wanted.
-std::string save_if_wanted(const Launch& launch, const Snapshot& before, const LaunchResult& result);
+// Saves it if it has a finding, or its kernel was asked for, and says where it went or why it could not be
+// written.
+void save_if_wanted(const Launch& launch, const Snapshot& before, const LaunchResult& result);
 
 }  // namespace ptxemu::driver

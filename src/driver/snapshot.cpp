@@ -13,10 +13,11 @@ class PointerWalk {
  public:
   explicit PointerWalk(const Module& module) : word_bytes_(module.address_bytes()) {
     for (const auto& [start, bytes] : state().freed) known_[start] = {Region::Kind::freed, start, bytes};
-    for (const auto& [start, allocation] : allocations()) {
-      const bool written = device().find(start).value().written;
-      known_[start] = {written ? Region::Kind::buffer : Region::Kind::unwritten, start,
-                       allocation->memory.bytes()};
+    for (const Allocation* each = Allocation::at_or_after({}); each;
+         each = Allocation::at_or_after(each->start + 1)) {
+      const bool written = device().find(each->start).value().written;
+      known_[each->start] = {written ? Region::Kind::buffer : Region::Kind::unwritten, each->start,
+                             each->memory.bytes()};
     }
     for (const std::string& name : module.variable_names()) {
       const Memory variable = module.variable(name);

@@ -6,13 +6,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <memory>
 #include <utility>
 
 #include "driver/error_names.hpp"
 #include "driver/state.hpp"
 #include "driver/tally.hpp"
+#include "host/environment.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -20,13 +20,13 @@ namespace {
 struct Symbol {
   const char* name;
   int since;
-  const char* twin_suffix;
+  const char* twin;  // For the per-thread default stream.
 };
 
 constexpr Symbol symbols[] = {
-#define X(name, since) {#name, since, ""},
-#define Z(name, since) {#name, since, "_ptsz"},
-#define D(name, since) {#name, since, "_ptds"},
+#define X(name, since) {#name, since, #name},
+#define Z(name, since) {#name, since, (#name "_ptsz")},
+#define D(name, since) {#name, since, (#name "_ptds")},
 #include "driver/symbols.def"
 #undef X
 #undef Z
@@ -38,9 +38,9 @@ const char* object_holding(const void* address) {
   return dladdr(address, &object) != 0 ? object.dli_fname : "";
 }
 
-void* own_symbol(const std::string& name) {
+void* own_symbol(const char* name) {
   static void* const self = dlopen(object_holding(symbols), RTLD_LAZY | RTLD_NOLOAD);
-  return dlsym(self, name.c_str());
+  return dlsym(self, name);
 }
 
 // The child has one thread, and the lock may have been another's.
@@ -85,13 +85,14 @@ PTXEMU_ENTRY Status cuInit(unsigned flags) {
     State& driver = state();
     require(flags == 0);
     if (driver.forked) {
-      fail(status::not_initialized,
-           "CUDA was started before this process was forked, so it cannot be used in it");
+      // Without the call site, whose lock may have been another thread's.
+      say("CUDA was started before this process was forked, so it cannot be used in it");
+      fail(status::not_initialized);
     }
     if (driver.initialized) return;
     driver.options = DeviceOptions::from_environment();
-    if (const char* folder = std::getenv(capture_variable)) driver.capture_folder = folder;
-    if (const char* kernel = std::getenv(capture_kernel_variable)) driver.capture_kernel = kernel;
+    driver.capture_folder = host::variable(capture_variable);
+    driver.capture_kernel = host::variable(capture_kernel_variable);
     device();
     pthread_atfork(nullptr, nullptr, after_fork);
     driver.initialized = true;
@@ -126,9 +127,7 @@ PTXEMU_ENTRY Status cuGetProcAddress_v2(const char* name, void** function, int v
     result = Lookup::version_too_low;
     if (symbol.since <= version && (!newest || symbol.since > newest->since)) newest = &symbol;
   }
-  *function = newest
-                  ? own_symbol(std::string(newest->name) + (flags == per_thread ? newest->twin_suffix : ""))
-                  : nullptr;
+  *function = newest ? own_symbol(flags == per_thread ? newest->twin : newest->name) : nullptr;
   give(lookup, newest ? Lookup::found : result);
   return Status::success;
 }

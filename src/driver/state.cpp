@@ -6,7 +6,7 @@
 #include <new>
 
 #include "driver/call_site.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -51,10 +51,14 @@ Status run_entry(bool needs_init, const void* body, void (*call)(const void*)) n
     State& driver = state();
     const std::lock_guard lock(driver.mutex);
     if (needs_init && !driver.initialized) return status::not_initialized;
-    call(body);
-    return Status::success;
-  } catch (...) {
-    return explain_exception();
+    try {
+      call(body);
+      return Status::success;
+    } catch (...) {
+      return explain_exception();
+    }
+  } catch (const std::bad_alloc&) {
+    return Status::out_of_memory;
   }
 }
 

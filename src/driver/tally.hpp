@@ -17,6 +17,7 @@ struct Tally {
   std::atomic<std::uint64_t> findings;
   std::atomic<std::uint64_t> refusals;  // Of modules and of launches.
   std::atomic<std::uint64_t> captures;
+  std::atomic<std::uint64_t> unwritten;  // Reports and captures that could not be written.
 };
 
 // In the driver: the file's counts, or outside `exec` counts that nobody reads.

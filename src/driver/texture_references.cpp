@@ -1,5 +1,6 @@
 // The .texref and .surfref variables of modules, whose state is set call by call.
 
+#include "driver/addressed.hpp"
 #include "driver/modules.hpp"
 #include "driver/textures.hpp"
 
@@ -11,16 +12,9 @@ struct ReferenceState {
 };
 
 // It belongs to its module.
-struct Reference : Object, ReferenceState {
-  explicit Reference(Memory its_variable) : variable(std::move(its_variable)), kind(opaque_kind(variable)) {
-    by_variable()[variable.address()] = this;
-  }
-  ~Reference() override { by_variable().erase(variable.address()); }
-
-  static std::map<Address, Reference*>& by_variable() {
-    static auto& references = *new std::map<Address, Reference*>;
-    return references;
-  }
+struct Reference : Addressed<Reference>, ReferenceState {
+  explicit Reference(Memory its_variable)
+      : Addressed(its_variable.address()), variable(std::move(its_variable)), kind(opaque_kind(variable)) {}
 
   Memory variable;
   Opaque kind;
@@ -36,13 +30,10 @@ Reference& reference_of(Reference* handle, Opaque kind = Opaque::texture) {
 template <Opaque kind>
 Status give_reference(Reference** reference, LoadedModule* module, const char* name) {
   return enter([&] {
-    const std::vector<std::string> names = checked(module).module.variable_names();
-    require(std::ranges::find(names, &in(name)) != names.end(), Status::not_found);
-    const Memory variable = module->module.variable(name);
+    const Memory variable = variable_named(checked(module).module, name);
     require(opaque_kind(variable) == kind, Status::not_found);
-    const auto known = Reference::by_variable().find(variable.address());
-    out(reference) =
-        known != Reference::by_variable().end() ? known->second : module->make<Reference>(variable);
+    Reference* known = Reference::starting_at(variable.address());
+    out(reference) = known ? known : module->make<Reference>(variable);
   });
 }
 

@@ -4,22 +4,18 @@
 
 #include <fmt/core.h>
 
+#include "driver/addressed.hpp"
 #include "driver/call_site.hpp"
 
 namespace ptxemu::driver {
 namespace {
 
-struct Bindless : Object {
+struct Bindless : Addressed<Bindless> {
   Bindless(Memory its_descriptor, const Resource& its_resource, std::optional<TextureSettings> its_settings)
-      : descriptor(std::move(its_descriptor)), resource(its_resource), settings(its_settings) {
-    by_handle()[descriptor.address()] = this;
-  }
-  ~Bindless() override { by_handle().erase(descriptor.address()); }
-
-  static std::map<Address, Bindless*>& by_handle() {
-    static auto& objects = *new std::map<Address, Bindless*>;
-    return objects;
-  }
+      : Addressed(its_descriptor.address()),
+        descriptor(std::move(its_descriptor)),
+        resource(its_resource),
+        settings(its_settings) {}
 
   Memory descriptor;
   Resource resource;
@@ -27,10 +23,9 @@ struct Bindless : Object {
 };
 
 Bindless& bindless_at(Address handle, Opaque kind) {
-  const auto found = Bindless::by_handle().find(handle);
-  require(found != Bindless::by_handle().end() &&
-          found->second->settings.has_value() == (kind == Opaque::texture));
-  return *found->second;
+  Bindless* found = Bindless::starting_at(handle);
+  require(found && found->settings.has_value() == (kind == Opaque::texture));
+  return *found;
 }
 
 template <Opaque kind>
@@ -103,7 +98,8 @@ Sampler sampler_of(const TextureSettings& settings) {
           .level_bias = settings.level_bias,
           .min_level = settings.min_level,
           .max_level = settings.max_level,
-          .border = settings.border};
+          .border = settings.border,
+          .anisotropy = settings.anisotropy};
 }
 
 }  // namespace
@@ -120,8 +116,6 @@ Sampled texture_of(const Resource& resource, const TextureSettings& settings) {
       fail(Status::not_supported, "seamless filtering of cube maps is not implemented");
     sampler.edges = Sampler{}.edges;
   }
-  if (image.levels > 1 && settings.anisotropy > 1)
-    fail(Status::not_supported, "anisotropic filtering is not implemented");
   return texture;
 }
 
@@ -138,25 +132,25 @@ void require_allocated(const Resource& resource) {
 
 PTXEMU_ENTRY Status cuTexObjectCreate(Address* texture, const Resource* resource,
                                       const TextureSettings* settings, const void* view) {
-  const std::string origin = call_site();
   return enter([&](Context& context) {
+    const std::string origin = call_site();
     require(texture != nullptr);
     if (view) fail(Status::not_supported, "resource views of textures are not implemented");
     const auto [image, sampler] = texture_of(in(resource), in(settings));
     require_allocated(*resource);
     if (image.levels > 1 && sampler.coordinates != Sampler::Coordinates::normalized)
       fail(Status::invalid_value, "a mipmapped texture must have normalised coordinates");
-    *texture = context.make<Bindless>(make_texture(device(), image, sampler, origin), *resource, *settings)
-                   ->descriptor.address();
+    *texture =
+        context.make<Bindless>(make_texture(device(), image, sampler, origin), *resource, *settings)->start;
   });
 }
 
 PTXEMU_ENTRY Status cuSurfObjectCreate(Address* surface, const Resource* resource) {
-  const std::string origin = call_site();
   return enter([&](Context& context) {
+    const std::string origin = call_site();
     require(surface != nullptr);
     const Memory descriptor = make_surface(device(), surface_of(in(resource)), origin);
-    *surface = context.make<Bindless>(descriptor, *resource, std::nullopt)->descriptor.address();
+    *surface = context.make<Bindless>(descriptor, *resource, std::nullopt)->start;
   });
 }
 

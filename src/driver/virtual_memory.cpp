@@ -20,26 +20,21 @@ namespace {
 
 constexpr std::size_t granule = 2 << 20;
 
-struct Reservation : Object {
+struct Reservation : Addressed<Reservation> {
   struct Granule {
     bool mapped = false;
     int access = 0;
   };
 
+  using Addressed::Addressed;
   ~Reservation() override {
     destroy_children();
     munmap(pages.data(), pages.size());
   }
 
   std::span<std::byte> pages;
-  Address start{};
   std::vector<Granule> granules;
 };
-
-std::map<Address, Reservation*>& reservations() {
-  static auto& by_start = *new std::map<Address, Reservation*>;
-  return by_start;
-}
 
 struct Range {
   Reservation& reservation;
@@ -47,9 +42,7 @@ struct Range {
 };
 
 Range reserved_range(Address start, std::size_t bytes) {
-  const auto after = reservations().upper_bound(start);
-  require(after != reservations().begin());
-  Reservation& reservation = *std::prev(after)->second;
+  Reservation& reservation = out(Reservation::at_or_before(start));
   const auto offset = static_cast<std::size_t>(pointer_to(start) - pointer_to(reservation.start));
   require(bytes > 0 && (offset | bytes) % granule == 0 &&
           offset / granule + bytes / granule <= reservation.granules.size());
@@ -95,11 +88,11 @@ PTXEMU_ENTRY Status cuMemAddressReserve(Address* start, std::size_t bytes, std::
     alignment = std::max(alignment, granule);
     require((bytes | alignment) >> 46 == 0, Status::out_of_memory);
     auto* pages = static_cast<std::byte*>(reserve_pages(nullptr, bytes + alignment));
-    auto* reservation = state().objects.make<Reservation>();
+    auto* reservation = state().objects.make<Reservation>(
+        address_of(pages + (-reinterpret_cast<std::uintptr_t>(pages) & (alignment - 1))));
     reservation->pages = {pages, bytes + alignment};
-    reservation->start = address_of(pages + (-reinterpret_cast<std::uintptr_t>(pages) & (alignment - 1)));
     reservation->granules.resize(bytes / granule);
-    reservations()[*start = reservation->start] = reservation;
+    *start = reservation->start;
   });
 }
 
@@ -108,7 +101,6 @@ PTXEMU_ENTRY Status cuMemAddressFree(Address start, std::size_t bytes) {
     const auto [reservation, granules] = reserved_range(start, bytes);
     require(granules.size() == reservation.granules.size() &&
             std::ranges::none_of(granules, &Reservation::Granule::mapped));
-    reservations().erase(start);
     reservation.destroy();
   });
 }
@@ -148,8 +140,8 @@ PTXEMU_ENTRY Status cuMemMap(Address start, std::size_t bytes, std::size_t offse
 }
 
 PTXEMU_ENTRY Status cuMemUnmap(Address start, std::size_t bytes) {
-  const std::string origin = call_site();
   return enter([&] {
+    const std::string origin = call_site();
     const auto [reservation, granules] = reserved_range(start, bytes);
     std::ranges::fill(granules, Reservation::Granule{});
     publish(reservation, origin);
@@ -159,8 +151,8 @@ PTXEMU_ENTRY Status cuMemUnmap(Address start, std::size_t bytes) {
 
 PTXEMU_ENTRY Status cuMemSetAccess(Address start, std::size_t bytes, const AccessRule* rules,
                                    std::size_t count) {
-  const std::string origin = call_site();
   return enter([&] {
+    const std::string origin = call_site();
     const auto [reservation, granules] = reserved_range(start, bytes);
     require(count > 0 && std::ranges::all_of(granules, &Reservation::Granule::mapped));
     for (const AccessRule& rule : std::span(&in(rules), count)) {

@@ -122,7 +122,6 @@ void Cta::run_round() {
   }
   if (!finished()) return;
   if (first_fault) throw Fault(*std::exchange(first_fault, nullptr));
-  if (observer) observer->end(*this);
 }
 
 }  // namespace ptxemu::engine

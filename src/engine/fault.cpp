@@ -5,7 +5,7 @@
 
 #include "engine/cta.hpp"
 #include "lower/draft.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::engine {
 namespace {

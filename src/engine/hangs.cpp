@@ -10,7 +10,7 @@
 #include "engine/async/async.hpp"
 #include "engine/batch.hpp"
 #include "engine/fault.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::engine {
 namespace {

@@ -29,7 +29,6 @@ class CtaObserver {
   virtual ~CtaObserver() = default;
 
   virtual void begin(Cta& cta) = 0;
-  virtual void end(Cta& cta) = 0;
 
   // For every other instruction that touches memory, as it is issued and once the request has passed
   // locate(). An access with `until` is under way until that phase has been acquired, even for the thread

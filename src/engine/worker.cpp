@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cfenv>
 #include <thread>
 #include <utility>
 
 #include "engine/batch.hpp"
 #include "engine/fault.hpp"
 #include "engine/hangs.hpp"
-#include "ptxemu/text.hpp"
+#include "host/floating_point.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::engine {
 namespace {
@@ -28,21 +28,6 @@ constexpr std::uint64_t passes_after_fault = 1024;
 // The cluster is no longer needed.
 struct Abandoned {};
 
-// Kernels run in the default floating-point mode, whatever the host program has set.
-class DefaultFloatingPoint {
- public:
-  DefaultFloatingPoint() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  ~DefaultFloatingPoint() { std::fesetenv(&saved_); }
-  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
-  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
-
- private:
-  std::fenv_t saved_{};
-};
-
 }  // namespace
 
 Worker::Worker(const Launch& launch, const Geometries& geometries, Grid& grid, unsigned threads,
@@ -55,7 +40,7 @@ Worker::Worker(const Launch& launch, const Geometries& geometries, Grid& grid, u
       recruit_(std::move(recruit)) {}
 
 void Worker::run() noexcept {
-  const DefaultFloatingPoint floating_point;
+  const host::DefaultFloatingPoint floating_point;
   try {
     if (launch_.code.may_poll) {
       run_waiting_clusters();

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "ptxemu/status.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::image {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "ptxemu/status.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::image {
 namespace {

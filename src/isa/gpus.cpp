@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "isa/targets.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::isa {
 namespace {

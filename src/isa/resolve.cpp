@@ -11,7 +11,7 @@
 #include "isa/pattern.hpp"
 #include "isa/table.hpp"
 #include "isa/words.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::isa {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "memory/windows.hpp"
 #include "ptxemu/status.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::memory {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstddef>
 
 #include "ptxemu/status.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu {
 namespace {

@@ -41,6 +41,7 @@ std::string to_json(const Finding& finding) {
   object["thread"] = {finding.thread.x, finding.thread.y, finding.thread.z};
   object["status"] = name(finding.status);
   object["count"] = finding.count;
+  if (!finding.launched_from.empty()) object["launched_from"] = finding.launched_from;
   for (const std::string& note : finding.notes) object["notes"].push_back(note);
   for (const Finding::Related& related : finding.related) {
     object["related"].push_back(with_place({{"message", related.message}}, related.place));

@@ -8,8 +8,7 @@
 #include <cstddef>
 
 #include "ptxemu/finding.hpp"
-#include "ptxemu/text.hpp"
-#include "report/names.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu {
 namespace {
@@ -55,10 +54,7 @@ std::string history_table(const Finding& finding) {
     for (const HistoryRow& row : rows) widest = std::max(widest, (row.*column).size());
     return widest;
   };
-  const bool of_address = finding.kind == Finding::Kind::out_of_bounds ||
-                          finding.kind == Finding::Kind::misaligned ||
-                          finding.kind == Finding::Kind::use_after_free;
-  std::string text = fmt::format("how {} came about:\n", of_address ? "the address" : "it");
+  std::string text = "how the address came about:\n";
   for (const HistoryRow& row : rows) {
     text += fmt::format("  {:>{}}  {:{}} {:{}}   {}\n", row.line, width(&HistoryRow::line), row.opcode,
                         width(&HistoryRow::opcode), row.operands, width(&HistoryRow::operands), row.values);
@@ -107,7 +103,7 @@ std::string to_text(const Place& place) {
 
 std::string to_text(const Finding& finding) {
   std::string text = "error: " + finding.message;
-  if (!finding.kernel.empty()) text += " in " + report::demangle_without_parameters(finding.kernel);
+  if (!finding.kernel.empty()) text += " in " + function_name(finding.kernel);
   if (finding.status != Status::success) text += fmt::format(" ({})", name(finding.status));
   text += '\n' + to_text(finding.place);
   for (const Place& call : finding.call_stack) {
@@ -115,6 +111,7 @@ std::string to_text(const Finding& finding) {
   }
   text += thread_line(finding);
   for (const std::string& note : finding.notes) text += fmt::format("  {}\n", note);
+  if (!finding.launched_from.empty()) text += fmt::format("  launched from {}\n", finding.launched_from);
   for (const Finding::Related& related : finding.related) {
     text += fmt::format("  {}\n{}", related.message, to_text(related.place));
   }

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "ptxemu/launch.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu {
 

@@ -1,4 +1,4 @@
-#include "report/names.hpp"
+// Names of kernels, variables and options, as people read and mistype them.
 
 #include <algorithm>
 #include <boost/core/demangle.hpp>
@@ -7,6 +7,8 @@
 #include <numeric>
 #include <utility>
 #include <vector>
+
+#include "report/text.hpp"
 
 namespace ptxemu {
 namespace {
@@ -36,16 +38,6 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-// The last `wanted` that no pair of brackets encloses, an opening bracket being outside its own pair.
-std::size_t last_outside_brackets(std::string_view text, char wanted) {
-  int depth = 0;
-  for (std::size_t i = text.size(); i-- > 0;) {
-    depth += (text[i] == ')' || text[i] == '>') - (text[i] == '(' || text[i] == '<');
-    if (depth == 0 && text[i] == wanted) return i;
-  }
-  return std::string_view::npos;
-}
-
 }  // namespace
 
 std::string demangle(std::string_view name) {
@@ -67,13 +59,18 @@ std::string nearest_name(std::string_view name, std::span<const std::string> can
   return nearest;
 }
 
-std::string report::demangle_without_parameters(std::string_view name) {
-  std::string text = demangle(name);
-  if (!text.ends_with(')')) return text;
-  text.resize(std::min(last_outside_brackets(text, '('), text.size()));
-  // A template's name begins with the type that it returns.
-  const std::size_t space = last_outside_brackets(text, ' ');
-  return text.ends_with('>') && space != std::string::npos ? text.substr(space + 1) : text;
+std::string function_name(std::string_view name) {
+  const std::string full = demangle(name);
+  std::size_t start = 0;  // After the type that a template returns.
+  int depth = 0;
+  for (std::size_t i = 0; i < full.size(); ++i) {
+    // Any other bracket opens "(anonymous namespace)".
+    const bool opens_parameters = full[i] == '(' && i > start && full[i - 1] != ':';
+    if (depth == 0 && opens_parameters) return full.substr(start, i - start);
+    depth += (full[i] == '<' || full[i] == '(') - (full[i] == '>' || full[i] == ')');
+    if (depth == 0 && full[i] == ' ') start = i + 1;
+  }
+  return full;
 }
 
 }  // namespace ptxemu

@@ -1,4 +1,4 @@
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 #include <fmt/core.h>
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <forward_list>
 #include <mutex>
 #include <unordered_map>
 #include <vector>
@@ -12,6 +13,8 @@ namespace {
 
 // The names and the wrapper are constants of the program.
 struct FatBinary {
+  explicit FatBinary(const void* its_wrapper) : wrapper(its_wrapper) {}
+
   const void* wrapper;
   std::atomic<Library*> library = nullptr;
   std::atomic<Status> refusal = Status::success;
@@ -42,7 +45,7 @@ struct Registry {
   }
 
   std::mutex mutex;
-  std::vector<std::unique_ptr<FatBinary>> binaries;
+  std::forward_list<FatBinary> binaries;
   std::unordered_map<const void*, Registered> kernels, variables;
   std::vector<Managed> managed;
 };
@@ -52,6 +55,16 @@ auto with_registry(const Use& use) {
   Registry& registry = Registry::get();
   const std::lock_guard lock(registry.mutex);
   return use(registry);
+}
+
+// For the calls that have no way to fail. What could not be registered is unknown when it is used.
+template <class Use>
+void register_with(const Use& use) noexcept {
+  try {
+    with_registry(use);
+  } catch (const std::bad_alloc&) {
+    remember(Status::out_of_memory);
+  }
 }
 
 Registered look_up(std::unordered_map<const void*, Registered> Registry::* table, const void* address) {
@@ -66,8 +79,9 @@ Library* library_of(FatBinary& binary) {
   if (Library* known = binary.library) return known;
   check(binary.refusal);
   Library* loaded = nullptr;
-  binary.refusal = cuLibraryLoadData(&loaded, binary.wrapper, nullptr, nullptr, 0, nullptr, nullptr, 0);
-  check(binary.refusal);
+  const Status result = cuLibraryLoadData(&loaded, binary.wrapper, nullptr, nullptr, 0, nullptr, nullptr, 0);
+  if (result != Status::out_of_memory) binary.refusal = result;
+  check(result);
   if (Library* none = nullptr; !binary.library.compare_exchange_strong(none, loaded)) cuLibraryUnload(loaded);
   return binary.library;
 }
@@ -128,29 +142,30 @@ void relocate_managed_variables() {
 }
 
 PTXEMU_ENTRY FatBinary* __cudaRegisterFatBinary(const void* wrapper) {
-  return with_registry(
-      [&](Registry& registry) { return registry.binaries.emplace_back(new FatBinary{wrapper}).get(); });
+  FatBinary* binary = nullptr;
+  register_with([&](Registry& registry) { binary = &registry.binaries.emplace_front(wrapper); });
+  return binary;
 }
 
 PTXEMU_ENTRY void __cudaRegisterFatBinaryEnd(FatBinary*) {}
 
 // Kernels stay, since a static destructor that runs later may still launch one.
 PTXEMU_ENTRY void __cudaUnregisterFatBinary(FatBinary* binary) {
-  with_registry([&](Registry& registry) {
+  register_with([&](Registry& registry) {
     std::erase_if(registry.managed, [&](const Managed& variable) { return variable.binary == binary; });
   });
 }
 
 PTXEMU_ENTRY void __cudaRegisterFunction(FatBinary* binary, const void* stub, const char*, const char* name) {
-  with_registry([&](Registry& registry) { registry.kernels[stub] = {binary, name}; });
+  register_with([&](Registry& registry) { registry.kernels[stub] = {binary, name}; });
 }
 
 PTXEMU_ENTRY void __cudaRegisterVar(FatBinary* binary, const void* symbol, const char*, const char* name) {
-  with_registry([&](Registry& registry) { registry.variables[symbol] = {binary, name}; });
+  register_with([&](Registry& registry) { registry.variables[symbol] = {binary, name}; });
 }
 
 PTXEMU_ENTRY void __cudaRegisterManagedVar(FatBinary* binary, void** pointer, const char*, const char* name) {
-  with_registry([&](Registry& registry) { registry.managed.push_back({binary, name, pointer}); });
+  if (binary) register_with([&](Registry& registry) { registry.managed.push_back({binary, name, pointer}); });
 }
 
 // Called before the host first touches a managed variable.

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "isa/words.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 #include "syntax/parse.hpp"
 #include "validate/body.hpp"
 #include "validate/directives.hpp"

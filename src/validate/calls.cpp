@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 #include "validate/constant.hpp"
 #include "validate/operands.hpp"
 

@@ -1,7 +1,7 @@
 #include "validate/constant.hpp"
+#include "host/floating_point.hpp"
 
 #include <bit>
-#include <cfenv>
 #include <compare>
 
 namespace ptxemu::validate {
@@ -17,23 +17,8 @@ double to_double(Constant constant) {
   return std::bit_cast<float>(static_cast<std::uint32_t>(constant.bits));
 }
 
-// The program that loads a module may have set another rounding, or flush subnormals.
-class DefaultArithmetic {
- public:
-  DefaultArithmetic() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  ~DefaultArithmetic() { std::fesetenv(&saved_); }
-  DefaultArithmetic(const DefaultArithmetic&) = delete;
-  DefaultArithmetic& operator=(const DefaultArithmetic&) = delete;
-
- private:
-  std::fenv_t saved_{};
-};
-
 std::uint64_t narrowed(Constant constant) {
-  const DefaultArithmetic arithmetic;
+  const host::DefaultFloatingPoint arithmetic;
   const volatile double wide = to_double(constant);
   const volatile auto narrow = static_cast<float>(wide);
   return std::bit_cast<std::uint32_t>(static_cast<float>(narrow));
@@ -66,7 +51,7 @@ std::optional<Constant> comparison(ExprKind kind, std::partial_ordering order) {
 }
 
 Constant float_binary(const syntax::Expr& expr, Constant left, Constant right, Reporter& reporter) {
-  const DefaultArithmetic arithmetic;
+  const host::DefaultFloatingPoint arithmetic;
   // Volatile, so that the arithmetic stays between the two changes of mode.
   const volatile double a = to_double(left), b = to_double(right);
   if (const auto compared = comparison(expr.kind, a <=> b)) return *compared;

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "isa/pattern.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 #include "validate/constant.hpp"
 #include "validate/limits.hpp"
 

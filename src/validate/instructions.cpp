@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 #include "validate/calls.hpp"
 #include "validate/limits.hpp"
 #include "validate/operands.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 #include "validate/constant.hpp"
 
 namespace ptxemu::validate {

@@ -7,7 +7,7 @@
 
 #include "isa/pattern.hpp"
 #include "isa/specials.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 #include "validate/initializer.hpp"
 #include "validate/limits.hpp"
 

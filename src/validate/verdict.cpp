@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "isa/drivers.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 #include "validate/analysis.hpp"
 
 namespace ptxemu::validate {

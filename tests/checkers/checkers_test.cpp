@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "ptxemu/ptxemu.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::test {
 namespace {

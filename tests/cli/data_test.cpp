@@ -6,7 +6,7 @@
 
 #include "cli/data/contents.hpp"
 #include "cli/exit.hpp"
-#include "cli/files.hpp"
+#include "host/files.hpp"
 
 namespace ptxemu::cli {
 namespace {
@@ -160,7 +160,7 @@ TEST(Npy, OfAnotherTypeIsRefusedWithTheReason) {
 }
 
 TEST(Npy, CutShortAnywhereOrTooLongIsRefused) {
-  const std::string whole = read_file(npy_folder + "rows.npy");
+  const std::string whole = host::read_file(npy_folder + "rows.npy");
   for (std::size_t size = 0; size < whole.size(); ++size)
     EXPECT_THROW(parse_npy(whole.substr(0, size)), UsageError) << size;
   EXPECT_EQ(complaint([&] { parse_npy(whole + "more"); }),
@@ -169,7 +169,7 @@ TEST(Npy, CutShortAnywhereOrTooLongIsRefused) {
 
 TEST(Npy, IsWrittenByteForByteAsNumPyWritesIt) {
   for (const char* name : {"rows.npy", "half.npy", "empty.npy"}) {
-    const std::string file = read_file(npy_folder + name);
+    const std::string file = host::read_file(npy_folder + name);
     const Array array = parse_npy(file);
     EXPECT_EQ(npy_header(array) + array.bytes, file);
   }

@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "cli/files.hpp"
+#include "cli/process.hpp"
 #include "cli/terminal.hpp"
 #include "cli/testing/comparison.hpp"
 #include "cli/testing/compiler.hpp"
 #include "cli/testing/coverage.hpp"
-#include "cli/testing/process.hpp"
 #include "cli/testing/selection.hpp"
+#include "host/files.hpp"
 
 namespace ptxemu::cli {
 namespace {
@@ -52,7 +52,7 @@ TEST(Comparison, PassesJustWhatTheToleranceAllows) {
 
 TEST(Coverage, CountsASourceLineByItsBusiestInstructionAndAddsUpLaunches) {
   const ScratchFolder scratch;
-  replace_file(scratch.path() / "k.cu", {"\n\n\n\n"});
+  host::replace_file(scratch.path() / "k.cu", {"\n\n\n\n"});
   const auto at = [](int line) { return Place{.source = {{"missing.h", 9}, {"k.cu", line}}}; };
   const std::vector<Covered> launch{{at(2), 32}, {at(2), 32, true, 29}, {at(2), 3}, {at(3), 0, true, 0}};
   Coverage coverage;

@@ -15,8 +15,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/files.hpp"
-#include "cli/testing/process.hpp"
+#include "cli/process.hpp"
+#include "host/files.hpp"
 
 namespace ptxemu::cli {
 namespace {
@@ -76,7 +76,7 @@ class Page : public testing::TestWithParam<std::string> {
 
   void write(const std::string& name, const std::string& contents) const {
     create_directories((folder_ / name).parent_path());
-    replace_file(folder_ / name, {contents});
+    host::replace_file(folder_ / name, {contents});
   }
 
   std::string output_of(const std::string& command) const {
@@ -86,7 +86,7 @@ class Page : public testing::TestWithParam<std::string> {
                     (eval "$3") || echo "[exit $?]")sh",
                  "bash", PTXEMU_COMMAND, scratch_.path() / "cache", command},
                 folder_, log);
-    return read_file(log);
+    return host::read_file(log);
   }
 
  private:
@@ -95,7 +95,7 @@ class Page : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(Page, ShowsWhatItsCommandsPrint) {
-  std::istringstream page(read_file(source_folder / GetParam()));
+  std::istringstream page(host::read_file(source_folder / GetParam()));
   int commands_run = 0;
   for (std::string fence; std::getline(page, fence);) {
     if (!fence.starts_with("```")) continue;

@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "ptxemu/launch.hpp"
-#include "ptxemu/text.hpp"
-#include "report/names.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu {
 namespace {
@@ -100,7 +99,8 @@ TEST(Numbers, HaveCommasAndPlurals) {
 TEST(Names, AreDemangledOnlyIfMangled) {
   EXPECT_EQ(demangle("f"), "f");
   EXPECT_EQ(demangle("_Z5scalePfi"), "scale(float*, int)");
-  EXPECT_EQ(report::demangle_without_parameters("_ZN2ns4fillIiEEvPT_"), "ns::fill<int>");
+  EXPECT_EQ(function_name("_ZN2ns4fillIiEEvPT_"), "ns::fill<int>");
+  EXPECT_EQ(function_name("_ZN12_GLOBAL__N_14stepEi"), "(anonymous namespace)::step");
 }
 
 TEST(Names, TheNearestForgivesSwapsAndCase) {

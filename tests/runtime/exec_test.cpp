@@ -62,7 +62,7 @@ TEST_F(Exec, SumsUpEveryProcessAndPassesOnTheStatus) {
 
 TEST_F(Exec, WrongUsageIsRefusedBeforeTheProgramRuns) {
   expect("ptxemu exec", 2, {"needs a command"});
-  expect("ptxemu exec -- ./absent", 2, {"cannot run ./absent"});
+  expect("ptxemu exec -- ./absent", 2, {"cannot run `./absent`"});
   expect("ptxemu exec --gpu gtx97 -- true", 2, {"gtx97"});
   expect("ptxemu exec --capture-kernel k -- true", 2, {"needs --capture"});
   expect("touch file; ptxemu exec --capture file/inside -- true", 2, {"cannot write in file/inside"});

@@ -75,7 +75,8 @@ CheckJson json_of(const Answer& answer) {
                  {"driver", to_text(answer.driver->cuda)},
                  {"loads", !verdict.refusal},
                  {"status", name(verdict.refusal ? verdict.refusal->status() : Status::success)},
-                 {"takes", json_list(verdict.takes)}};
+                 {"takes", json_list(verdict.takes)},
+                 {"left_out", json_list(verdict.left_out)}};
   if (verdict.refusal) {
     json["reason"] = verdict.reason;
     json["log"] = verdict.refusal->log();

@@ -9,13 +9,14 @@
 
 #include "cli/check/summary.hpp"
 #include "cli/terminal.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {
 
 constexpr char loads_mark = '+';
 constexpr char machine_code_mark = '=';
+constexpr char partial_mark = '~';
 constexpr char unsupported_mark = '.';
 constexpr std::string_view reason_marks = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ*";
 
@@ -42,6 +43,7 @@ char region_mark(std::size_t region) { return reason_marks[std::min(region, reas
 
 char mark_answer(const Answer& answer, std::vector<Region>& regions) {
   const Verdict& verdict = answer.verdict;
+  if (!verdict.left_out.empty()) return partial_mark;
   if (!verdict.refusal) {
     return std::ranges::any_of(verdict.takes, &Verdict::Choice::machine_code) ? machine_code_mark
                                                                               : loads_mark;
@@ -86,9 +88,8 @@ Matrix lay_out_matrix(std::span<const Answer> answers) {
 std::string coloured_mark(char mark) {
   const std::string_view text(&mark, 1);
   if (mark == unsupported_mark) return std::string(text);
-  return coloured(text, mark == loads_mark          ? Colour::green
-                        : mark == machine_code_mark ? Colour::yellow
-                                                    : Colour::red);
+  if (mark == machine_code_mark || mark == partial_mark) return coloured(text, Colour::yellow);
+  return coloured(text, mark == loads_mark ? Colour::green : Colour::red);
 }
 
 // A line of the table. The drivers of one major release stand together, under its number.
@@ -162,6 +163,7 @@ std::string matrix_legend(const Matrix& matrix) {
   };
   explain(loads_mark, "loads");
   explain(machine_code_mark, machine_code_caveat);
+  explain(partial_mark, "loads in part: some fat binary is machine code for one other GPU alone");
   for (std::size_t i = 0; i < matrix.regions.size(); ++i) {
     const Region& region = matrix.regions[i];
     explain(region_mark(i), fmt::format("{}\n   {}", printable(region.reason), statuses_text(region)));

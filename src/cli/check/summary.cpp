@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cli/terminal.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {
@@ -118,8 +118,10 @@ std::string answer_text(const Answer& answer) {
                                         answer.gpu->sm, to_text(answer.driver->cuda));
   if (verdict.refusal)
     return fmt::format("{} {}: {}\n", coloured("refused", Colour::red), where, printable(verdict.reason));
-  return fmt::format("{} {}{}\n", coloured("loads", Colour::green), where,
-                     verdict.takes.empty() ? "" : ": takes " + takes_text(verdict));
+  return fmt::format(
+      "{} {}{}\n",
+      verdict.left_out.empty() ? coloured("loads", Colour::green) : coloured("loads in part", Colour::yellow),
+      where, verdict.takes.empty() ? "" : ": takes " + takes_text(verdict));
 }
 
 }  // namespace ptxemu::cli

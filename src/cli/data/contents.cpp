@@ -6,7 +6,7 @@
 #include <span>
 
 #include "cli/exit.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "cli/exit.hpp"
-#include "cli/files.hpp"
-#include "ptxemu/text.hpp"
+#include "cli/input.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {
@@ -214,7 +214,7 @@ std::string npy_header(const Array& array) {
 }
 
 Array read_array(const std::filesystem::path& path, const ElementType* type) {
-  std::string bytes = read_file(path);
+  std::string bytes = read_input(path);
   try {
     return array_from_file(std::move(bytes), path, type);
   } catch (const UsageError& error) {
@@ -223,7 +223,7 @@ Array read_array(const std::filesystem::path& path, const ElementType* type) {
 }
 
 void write_array(const std::filesystem::path& path, const Array& array) {
-  replace_file(path, {named_npy(path) ? npy_header(array) : "", array.bytes});
+  host::replace_file(path, {named_npy(path) ? npy_header(array) : "", array.bytes});
 }
 
 }  // namespace ptxemu::cli

@@ -8,7 +8,7 @@
 #include "cli/data/contents.hpp"
 #include "cli/exit.hpp"
 #include "ptxemu/inspect.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {

@@ -6,9 +6,9 @@
 #include <set>
 #include <utility>
 
-#include "cli/files.hpp"
 #include "cli/format/data_keys.hpp"
-#include "ptxemu/text.hpp"
+#include "host/files.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {
@@ -255,7 +255,7 @@ std::vector<Test> tests_of(const TomlValue& top, const Test& blank) {
 std::vector<Test> read_tests(const std::filesystem::path& file, const DeviceOptions& device) {
   Test blank{.file = file, .device = device};
   try {
-    return tests_of(parse_toml(blame({}, "", [&] { return read_file(file); })), blank);
+    return tests_of(parse_toml(blame({}, "", [&] { return host::read_file(file); })), blank);
   } catch (const Mistake& mistake) {
     blank.mistake = mistake;
     return {blank};

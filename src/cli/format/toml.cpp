@@ -7,7 +7,7 @@
 #include <cmath>
 #include <utility>
 
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {

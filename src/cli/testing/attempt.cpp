@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "cli/terminal.hpp"
-#include "ptxemu/text.hpp"
+#include "cli/interruption.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {
@@ -64,6 +64,7 @@ Attempt attempt_test(const Test& test, std::span<const std::string> images, cons
         attempt.problems +=
             fmt::format("in launch {} of {}:\n", attempt.launches.size(), test.launches.size());
       }
+      if (!result.report_failure.empty()) throw Mistake(test.origin, result.report_failure);
       attempt.problems += problems_text(result);
       attempt.output += result.output;
       attempt.status = result.status;

@@ -4,28 +4,23 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstdlib>
 #include <iomanip>
 #include <iterator>
 #include <optional>
 #include <sstream>
 #include <utility>
 
-#include "cli/files.hpp"
-#include "cli/testing/process.hpp"
+#include "cli/process.hpp"
+#include "host/environment.hpp"
+#include "host/files.hpp"
 
 namespace ptxemu::cli {
 namespace {
 
 using std::filesystem::path;
 
-std::string variable_text(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
-
 path choose_compiler(std::string name) {
-  if (name.empty()) name = variable_text("PTXEMU_COMPILER");
+  if (name.empty()) name = host::variable("PTXEMU_COMPILER");
   if (!name.empty()) {
     if (const auto found = find_program(name)) return *found;
     throw UsageError("there is no compiler `{}`", name);
@@ -90,29 +85,29 @@ std::string cache_key(const std::vector<std::string>& words, const path& folder)
   for (const std::string& word : words) key += '\0' + word;
   for (const char* name :
        {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"}) {
-    key += '\0' + variable_text(name);
+    key += '\0' + host::variable(name);
   }
   return key;
 }
 
 path cache_folder() {
-  if (const std::string own = variable_text("PTXEMU_CACHE"); !own.empty()) return own;
-  if (const std::string all = variable_text("XDG_CACHE_HOME"); !all.empty()) return path(all) / "ptxemu";
-  return path(variable_text("HOME")) / ".cache/ptxemu";
+  if (const std::string own = host::variable("PTXEMU_CACHE"); !own.empty()) return own;
+  if (const std::string all = host::variable("XDG_CACHE_HOME"); !all.empty()) return path(all) / "ptxemu";
+  return path(host::variable("HOME")) / ".cache/ptxemu";
 }
 
-std::size_t file_digest(const path& file) { return std::hash<std::string>{}(read_file(file)); }
+std::size_t file_digest(const path& file) { return std::hash<std::string>{}(host::read_file(file)); }
 
 // An entry has a line `DIGEST "PATH"` for each file that the compiler read, the word `ptx`, and the PTX.
 std::optional<std::string> read_cache_entry(const path& entry) {
   try {
-    std::istringstream text(read_file(entry));
+    std::istringstream text(host::read_file(entry));
     std::string word;
     for (path file; text >> word && word != "ptx";) {
       if (!(text >> file) || word != std::to_string(file_digest(file))) return std::nullopt;
     }
     if (text.get() == '\n') return std::string(std::istreambuf_iterator<char>(text), {});
-  } catch (const UsageError&) {
+  } catch (const host::FileError&) {
     return std::nullopt;
   }
   return std::nullopt;
@@ -128,7 +123,7 @@ bool write_cache_entry(const path& entry, const std::vector<path>& inputs,
       if (last_write_time(input) > began) return false;
     }
     create_directories(entry.parent_path());
-    replace_file(entry, {head.str(), "ptx\n", ptx});
+    host::replace_file(entry, {head.str(), "ptx\n", ptx});
     return true;
   } catch (const std::runtime_error&) {
     return false;
@@ -145,11 +140,12 @@ std::string compile_or_recall(std::vector<std::string> words, const path& folder
   const auto began = last_write_time(scratch.path());
   words.insert(words.end(), {"-MD", "-MF", rule, "-MT", "ptx", "-o", output});
   if (!run_program(words, folder, log)) {
-    throw UsageError("{} cannot compile it:\n{}", path(words.front()).filename().native(), read_file(log));
+    throw UsageError("{} cannot compile it:\n{}", path(words.front()).filename().native(),
+                     host::read_file(log));
   }
   std::vector<path> inputs;
-  for (const std::string& input : prerequisites(read_file(rule))) inputs.push_back(folder / input);
-  std::string ptx = read_file(output);
+  for (const std::string& input : prerequisites(host::read_file(rule))) inputs.push_back(folder / input);
+  std::string ptx = host::read_file(output);
   write_cache_entry(entry, inputs, began, ptx);
   return ptx;
 }
@@ -174,7 +170,7 @@ std::vector<std::string> prerequisites(const std::string& rule) {
 
 std::string Compiler::ptx_of(const path& source, const ModuleSpec& module, const path& folder,
                              const std::string& gpu) {
-  read_file(source);  // For the usual message if it is missing.
+  host::read_file(source);  // For the usual message if it is missing.
   const path base = canonical(std::filesystem::current_path() / folder);
   const std::vector<std::string> words = compile_command(source, module, gpu);
   const std::string key = cache_key(words, base);

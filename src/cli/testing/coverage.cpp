@@ -4,18 +4,19 @@
 
 #include <algorithm>
 
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {
 
-// Empty if it is not there, or is a header of the compiler or the toolkit.
+// Empty if it is not there, is a header of the compiler or the toolkit, or has a name that lcov cannot hold.
 std::filesystem::path locate_source(const std::string& name, const std::filesystem::path& folder) {
   const bool installed = name.starts_with("/usr/local/cuda") || name.starts_with("/usr/lib") ||
                          name.starts_with("/usr/include") || name.starts_with("/opt/cuda");
+  if (installed || name.find('\n') != std::string::npos) return {};
   for (const std::filesystem::path& candidate : {folder / name, std::filesystem::path(name)}) {
     std::error_code unknown;
-    if (!installed && is_regular_file(candidate, unknown)) return canonical(candidate);
+    if (is_regular_file(candidate, unknown)) return canonical(candidate);
   }
   return {};
 }

@@ -1,4 +1,4 @@
-// Outcomes as JUnit XML, in the dialect that GitHub's actions, GitLab and Jenkins read.
+#include "cli/testing/junit.hpp"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/property_tree/detail/xml_parser_utils.hpp>
 
-#include "cli/testing/outcome.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {

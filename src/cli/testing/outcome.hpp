@@ -2,11 +2,8 @@
 #pragma once
 
 #include <chrono>
-#include <span>
 #include <string>
 #include <vector>
-
-#include "cli/format/test.hpp"
 
 namespace ptxemu::cli {
 
@@ -20,8 +17,5 @@ struct Outcome {
   std::vector<std::string> notes;
   std::chrono::duration<double> time{};
 };
-
-// A test suite for each file. `outcomes` has one for each test.
-std::string junit_xml(std::span<const Test> tests, std::span<const Outcome> outcomes);
 
 }  // namespace ptxemu::cli

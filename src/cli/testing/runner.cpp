@@ -6,9 +6,9 @@
 #include <new>
 
 #include "cli/data/contents.hpp"
-#include "cli/files.hpp"
 #include "cli/testing/comparison.hpp"
-#include "ptxemu/text.hpp"
+#include "host/files.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::cli {
 namespace {
@@ -110,7 +110,7 @@ std::optional<Array> update_for(const DataEntry& entry, const Workspace& workspa
   try {
     Compared compared = compare_entry(entry, workspace);
     return compared.difference ? std::optional(std::move(compared.got)) : std::nullopt;
-  } catch (const UsageError&) {
+  } catch (const std::runtime_error&) {
     return read_expected_part(entry.spec, workspace);
   }
 }
@@ -140,7 +140,7 @@ std::vector<std::string> Runner::images_of(const Test& test) {
   for (const std::filesystem::path& file : test.module.files) {
     images.push_back(file.extension() == ".cu"
                          ? compiler_.ptx_of(file, test.module, test.file.parent_path(), test.device.gpu)
-                         : read_file(file));
+                         : host::read_file(file));
   }
   return images;
 }

@@ -8,7 +8,7 @@
 #include "engine/lane_values.hpp"
 #include "engine/locate.hpp"
 #include "memory/windows.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::engine {
 namespace {

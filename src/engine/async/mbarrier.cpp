@@ -10,7 +10,7 @@
 #include "engine/fault.hpp"
 #include "engine/hangs.hpp"
 #include "engine/lane_values.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::engine {
 namespace {

@@ -1,4 +1,6 @@
 // tex and tld4. Multi-sample and depth textures come only from graphics APIs, and have no handler.
+#include <fmt/core.h>
+
 #include <bit>
 
 #include "engine/texture/binders.hpp"
@@ -85,6 +87,11 @@ struct Fetch {
   }
 };
 
+[[noreturn, gnu::noinline]] void refuse_anisotropy(const Cta& cta, const Op& op) {
+  throw Error(Status::not_supported, fmt::format("{}:{}: anisotropic filtering is not implemented",
+                                                 cta.launch->module().name, op.step->origin->line));
+}
+
 [[gnu::flatten]] const Op* fetch_texels(Cta& cta, const Op* op) {
   const FetchForm& form = op->kept<FetchForm>();
   DescriptorReader images(cta, *op, form.image, DescriptorReader::Needs::texels);
@@ -97,6 +104,7 @@ struct Fetch {
     if (!from || has_new_image || has_new_sampler) {
       Sampler sampler = (form.sampler ? samplers : images).current().sampler;
       sampler.coordinates = std::min(sampler.coordinates, images.current().sampler.coordinates);
+      if (form.along_x && sampler.anisotropy > 1) refuse_anisotropy(cta, *op);
       from.emplace(images.current().image, sampler, form.kind);
     }
     Fetch{cta, *op, form, *from, thread}.run();

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "engine/fault.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 #include "semantics/texture/layout.hpp"
 
 namespace ptxemu::engine {

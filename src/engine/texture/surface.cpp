@@ -9,7 +9,7 @@
 #include "engine/indivisible.hpp"
 #include "engine/texture/binders.hpp"
 #include "engine/texture/handle.hpp"
-#include "ptxemu/text.hpp"
+#include "report/text.hpp"
 
 namespace ptxemu::engine {
 namespace {

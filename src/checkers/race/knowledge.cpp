@@ -1,0 +1,58 @@
+#include "checkers/race/knowledge.hpp"
+
+#include <bit>
+#include <utility>
+
+namespace ptxemu::checkers {
+namespace {
+
+std::uint64_t bits_above(std::uint64_t agent, std::uint64_t bit) { return agent & ~(2 * bit - 1); }
+
+}  // namespace
+
+Knowledge::Knowledge(std::uint64_t agent, std::uint32_t time) {
+  if (time == 0) return;
+  auto* const leaf = new Node;
+  leaf->time = time;
+  leaf->prefix = agent;
+  root_ = leaf;
+}
+
+std::uint32_t Knowledge::time_of(std::uint64_t agent) const {
+  const Node* node = root_.get();
+  while (node != nullptr && node->bit != 0) node = ((agent & node->bit) != 0 ? node->high : node->low).get();
+  return node != nullptr && node->prefix == agent ? node->time : 0;
+}
+
+Knowledge::Tree Knowledge::branch(std::uint64_t prefix, std::uint64_t bit, Tree low, Tree high) {
+  auto* const node = new Node;
+  node->prefix = prefix;
+  node->bit = bit;
+  node->low = std::move(low);
+  node->high = std::move(high);
+  return node;
+}
+
+Knowledge::Tree Knowledge::merge(const Tree& one, const Tree& other) {
+  if (one == other) return one;
+  if (one->bit < other->bit) return merge(other, one);
+  if (one->bit == 0 && one->prefix == other->prefix) return one->time >= other->time ? one : other;
+
+  if (one->bit == 0 || bits_above(other->prefix, one->bit) != one->prefix) {
+    const std::uint64_t bit = std::bit_floor(one->prefix ^ other->prefix);
+    const bool is_high = (one->prefix & bit) != 0;
+    return branch(bits_above(one->prefix, bit), bit, is_high ? other : one, is_high ? one : other);
+  }
+  Tree low = one->low, high = one->high;
+  if (one->bit == other->bit) {
+    low = merge(low, other->low);
+    high = merge(high, other->high);
+    if (low == other->low && high == other->high) return other;
+  } else {
+    Tree& side = (other->prefix & one->bit) != 0 ? high : low;
+    side = merge(side, other);
+  }
+  return low == one->low && high == one->high ? one : branch(one->prefix, one->bit, low, high);
+}
+
+}  // namespace ptxemu::checkers

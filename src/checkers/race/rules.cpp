@@ -1,0 +1,72 @@
+#include "checkers/race/rules.hpp"
+
+#include <fmt/core.h>
+
+#include "engine/cluster.hpp"
+#include "engine/fault.hpp"
+
+namespace ptxemu::checkers {
+namespace {
+
+const char* access_noun(const lower::Step& step, const Stamp& access) {
+  if (step.kind == lower::Step::Kind::atomic) return "atomic update";
+  if (access.queue != 0) return access.manner.writes() ? "asynchronous write" : "asynchronous read";
+  return access.manner.writes() ? "write" : "read";
+}
+
+std::string missing_synchronisation(const Race& race, Scope apart) {
+  const Stamp &earlier = race.earlier, &later = race.later;
+  const char* const scope = apart == Scope::cta ? "cta" : apart == Scope::cluster ? "cluster" : "gpu";
+  if (earlier.queue != 0)
+    return "a wait for the asynchronous operation, and a barrier after it if another thread waits";
+  if (race.lacks_only_acquire) {
+    return fmt::format(
+        "an acquire: the other access was released and this block has read the flag, but no fence of scope "
+        ".{} follows that read",
+        scope);
+  }
+  if (earlier.manner.scope() != Scope::plain && later.manner.scope() != Scope::plain && apart != Scope::cta)
+    return fmt::format("the scope .{} on both accesses", scope);
+  if (share_warp(earlier, later))
+    return "a __syncwarp (bar.warp.sync) between them: the lanes of a warp need not run in step";
+  if (apart == Scope::cta) return "a __syncthreads (bar.sync) between them";
+  if (apart == Scope::cluster) return "a barrier of the cluster (barrier.cluster) between them";
+  return "atomics, a new launch, or a release and an acquire of scope .gpu (a __threadfence on each side of "
+         "a flag): no barrier orders two blocks";
+}
+
+}  // namespace
+
+Strength::Strength(const lower::Step& step) {
+  if (step.form == nullptr) return;
+  const isa::Operation& operation = *step.form->operation;
+  is_fence = (operation.opcode == "fence" || operation.opcode == "membar") && !operation.has("proxy") &&
+             !operation.has("mbarrier_init");
+  if (!is_fence && !step.access.strong) return;
+  scope = operation.has("cta") ? Scope::cta : operation.has("cluster") ? Scope::cluster : Scope::device;
+  is_volatile = operation.has("volatile");
+  acquires = operation.has("acquire") || operation.has("acq_rel") || (is_fence && !operation.has("release"));
+  releases = operation.has("release") || operation.has("acq_rel") || (is_fence && !operation.has("acquire"));
+}
+
+Finding describe_race(const engine::Cta& cta, const Race& race) {
+  const engine::Launch& launch = *cta.launch;
+  const engine::Op &earlier = launch.code.ops[race.earlier.op], &later = launch.code.ops[race.later.op];
+  const auto cluster_size = static_cast<std::uint32_t>(launch.cluster.count());
+  const char* const earlier_noun = access_noun(*earlier.step, race.earlier);
+  Finding finding =
+      engine::make_finding(cta, later, race.later.thread, Finding::Kind::race,
+                           fmt::format("race in {} memory: {} after {}", isa::name(race.area.space),
+                                       access_noun(*later.step, race.later), earlier_noun));
+  finding.notes = {
+      "both touch " + describe(cta, race.area, race.offset),
+      "missing: " + missing_synchronisation(race, distance(race.earlier, race.later, cluster_size))};
+  const Dim3 block =
+      engine::cta_position(launch, race.earlier.cta / cluster_size, race.earlier.cta % cluster_size);
+  finding.related = {{fmt::format("the earlier {} is by block {}, thread {}", earlier_noun, to_text(block),
+                                  to_text(engine::position_of(race.earlier.thread, cta.geometry->block))),
+                      engine::place_of(launch.code.program, *earlier.step)}};
+  return finding;
+}
+
+}  // namespace ptxemu::checkers

@@ -1,0 +1,31 @@
+#include "cli/interruption.hpp"
+
+#include <atomic>
+#include <csignal>
+
+namespace ptxemu::cli {
+namespace {
+
+// A signal handler can reach nothing but a global.
+std::atomic<int> noted_signal = 0;
+
+void note_signal(int number) {
+  noted_signal = number;
+  std::signal(number, SIG_DFL);
+}
+
+}  // namespace
+
+Interruption::Interruption()
+    : on_interrupt_(std::signal(SIGINT, note_signal)), on_terminate_(std::signal(SIGTERM, note_signal)) {}
+
+Interruption::~Interruption() {
+  std::signal(SIGINT, on_interrupt_);
+  std::signal(SIGTERM, on_terminate_);
+}
+
+bool Interruption::requested() { return noted_signal != 0; }
+
+Exit Interruption::exit() { return exit_for_signal(noted_signal); }
+
+}  // namespace ptxemu::cli

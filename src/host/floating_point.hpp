@@ -1,0 +1,24 @@
+// The floating-point mode of the calling thread.
+#pragma once
+
+#include <cfenv>
+
+namespace ptxemu::host {
+
+// The program that we run in may have set another rounding, flush subnormals or trap exceptions. While one of
+// these lives, the thread computes in the default mode. Then the program gets its mode and its flags back.
+class DefaultFloatingPoint {
+ public:
+  DefaultFloatingPoint() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~DefaultFloatingPoint() { std::fesetenv(&saved_); }
+  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
+  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
+
+ private:
+  std::fenv_t saved_{};
+};
+
+}  // namespace ptxemu::host
