@@ -51,9 +51,9 @@ const engine::Executable& code_for(KernelState& kernel, const LaunchConfig& conf
   if (const auto* watched = watched_kernel_for(kernel, config)) return watched->code;
   if (!kernel.code) {
     const ModuleState& module = kernel.module;
-    kernel.code =
-        std::make_unique<engine::Executable>(lower::lower(module.checked, kernel.function, module.placement),
-                                             module.device->gpu.sm, module.device->mode);
+    kernel.code = std::make_unique<engine::Executable>(
+        lower::lower(module.checked, kernel.function, module.placement, {.preloads = true}),
+        module.device->gpu.sm, module.device->mode);
   }
   return *kernel.code;
 }

@@ -180,7 +180,7 @@ bool CtaAreas::fit(Footprint& footprint, const Window& window, std::uint64_t wid
   footprint.area = window.area;
   footprint.thread_stride = window.region.thread_stride;
   footprint.offsets = nullptr;
-  if (address.shape != engine::Shape::vector && fit_affine(footprint, window, width_mask)) return true;
+  if (address.is_affine() && fit_affine(footprint, window, width_mask)) return true;
   return address.bank == lower::Bank::wide ? fit_lanes<std::uint64_t>(footprint, window, width_mask)
                                            : fit_lanes<std::uint32_t>(footprint, window, width_mask);
 }

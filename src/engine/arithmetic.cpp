@@ -147,11 +147,14 @@ const Op* compute_uniform(Cta& cta, const Op* op) {
 
 void copy_slot(Cta& cta, Slot to, Slot from) {
   const Register& source = cta.registers[from];
-  if (source.shape != Shape::vector) {
+  if (source.is_affine()) {
     cta.assign(to, Affine(source.value));
   } else if (cta.schedule.is_needed(to)) {
-    cta.registers.blend(to, source.lanes, cta.active());
-  } else {
+    cta.registers.blend(to, cta.registers.view(from), cta.active());
+  } else if (source.shape == Shape::indexed) {
+    cta.registers.replace(to, source.value.base, cta.registers.indices(from), source.scale,
+                          cta.active().warps);
+  } else if (to != from) {
     cta.registers.replace(to, source.lanes, cta.active().warps);
   }
 }

@@ -39,57 +39,104 @@ const Op* update_elements(Cta& cta, const Op* op) {
   return op + 1;
 }
 
-// The ways to update one word. One host thread runs all who can reach a CTA's shared memory, so a plain
-// update is indivisible there.
-using Word = std::uint32_t;
-
-Update add_in_shared(const AtomicForm& /*form*/, Word& word, Word b, Word /*c*/) {
-  return {std::exchange(word, word + b), b != 0};
+template <class Word>
+Word add_words(const AtomicForm& /*form*/, Word old, Word b, Word /*c*/) {
+  return old + b;
 }
 
-Update apply_in_shared(const AtomicForm& form, Word& word, Word b, Word c) {
-  const Word old = std::exchange(word, static_cast<Word>(form.in_shared(word, b, c)));
-  return {old, word != old};
+template <class Word, semantics::AtomicFunction AtomicForm::* Function>
+Word apply_function(const AtomicForm& form, Word old, Word b, Word c) {
+  return static_cast<Word>((form.*Function)(old, b, c));
 }
 
-Update add_anywhere(const AtomicForm& /*form*/, Word& word, Word b, Word /*c*/) {
-  return {std::atomic_ref(word).fetch_add(b), b != 0};
-}
+// One warp's part in an update of single words.
+template <class Word, auto Apply>
+struct WarpUpdate {
+  // One host thread runs all who can reach a CTA's shared memory, so a plain update is indivisible there.
+  void plainly(std::uint32_t lanes, auto word_of) {
+    for_each_lane(lanes, [&](std::uint32_t lane) {
+      Word& word = word_of(lane);
+      old[lane] = std::exchange(word, Apply(form, word, b[lane], c[lane]));
+      changes |= word ^ old[lane];
+    });
+  }
 
-template <auto Apply>
+  // All of the lanes update the one word, and other host threads see only the outcome.
+  void together(std::uint32_t lanes, Word& word) {
+    const std::atomic_ref cell(word);
+    Word before = cell.load(), after = 0;
+    do {
+      after = before;
+      for_each_bit(lanes, [&](std::uint32_t lane) {
+        old[lane] = std::exchange(after, Apply(form, after, b[lane], c[lane]));
+      });
+    } while (after != before && !cell.compare_exchange_weak(before, after));
+    changes |= after ^ before;
+  }
+
+  void indivisibly(std::uint32_t lanes, auto word_of) {
+    while (lanes != 0) {
+      const std::uint32_t first = lowest_bit(lanes);
+      Word& word = word_of(first);
+      std::uint32_t later = lanes & (lanes - 1);
+      while (later != 0 && &word_of(lowest_bit(later)) == &word) later &= later - 1;
+      together(std::exchange(lanes, later) ^ later, word);
+    }
+  }
+
+  const AtomicForm& form;
+  const Word* b;
+  const Word* c;
+  Word changes = 0;
+  std::array<Word, warp_size> old;
+};
+
+template <class Word, auto Apply, bool IsShared>
 const Op* update_words(Cta& cta, const Op* op) {
   const AtomicForm& form = op->kept<AtomicForm>();
   const bool has_result = !op->step->results.empty();
   const View bs = cta.registers.view(op->sources[1]),
              cs = form.compares ? cta.registers.view(op->sources[2]) : bs;
-  std::byte* const results = has_result ? cta.begin_write(op->result) : cta.registers.scratch(0);
-  // `host_of(lane)` gives a lane's word.
-  const auto update_lanes = [&](std::uint32_t warp, std::uint32_t lanes, auto host_of) {
-    const Word *const b = bs.warp<Word>(warp), *const c = cs.warp<Word>(warp);
-    Word* const old = reinterpret_cast<Word*>(results) + warp * warp_size;
-    bool changed = false;
-    for_each_bit(lanes, [&](std::uint32_t lane) {
-      const Update update = Apply(form, *reinterpret_cast<Word*>(host_of(lane)), b[lane], c[lane]);
-      old[lane] = update.old;
-      changed |= update.changed;
+  write_results(cta, *op, [&](std::byte* const* to) {
+    // `host_of(lane)` gives a lane's bytes.
+    const auto update_lanes = [&](std::uint32_t warp, std::uint32_t lanes, auto host_of) {
+      WarpUpdate<Word, Apply> update{form, bs.warp<Word>(warp), cs.warp<Word>(warp)};
+      const auto word_of = [&](std::uint32_t lane) -> Word& {
+        return *reinterpret_cast<Word*>(host_of(lane));
+      };
+      if constexpr (IsShared) {
+        update.plainly(lanes, word_of);
+      } else {
+        update.indivisibly(lanes, word_of);
+      }
+      cta.progressed |= update.changes != 0;
+      if (!has_result) return;
+      Word* const results = reinterpret_cast<Word*>(to[0]) + warp * warp_size;
+      for_each_bit(lanes, [&](std::uint32_t lane) { results[lane] = update.old[lane]; });
+    };
+    const auto follow_plan = [&] {
+      for_each_bit(cta.scatter.warps, [&](std::uint32_t warp) {
+        const auto host_of = [base = cta.scatter.base, offsets = &cta.scatter.offsets[warp * warp_size]](
+                                 std::uint32_t lane) { return base + offsets[lane]; };
+        update_lanes(warp, cta.active().lanes[warp], host_of);
+      });
+    };
+    plan_or_go_by_lanes(cta, *op, form.addressing, follow_plan, [&](std::uint32_t thread) {
+      std::byte* const host = locate(cta, *op, thread, form.addressing.request(cta, *op, thread));
+      update_lanes(thread / warp_size, 1U << thread % warp_size, [&](std::uint32_t) { return host; });
     });
-    cta.progressed |= changed;
-  };
-  const auto follow_plan = [&] {
-    for_each_bit(cta.scatter.warps, [&](std::uint32_t warp) {
-      const auto host_of = [base = cta.scatter.base, offsets = &cta.scatter.offsets[warp * warp_size]](
-                               std::uint32_t lane) { return base + offsets[lane]; };
-      update_lanes(warp, cta.active().lanes[warp], host_of);
-    });
-  };
-  plan_or_go_by_lanes(cta, *op, form.addressing, follow_plan, [&](std::uint32_t thread) {
-    std::byte* const host = locate(cta, *op, thread, form.addressing.request(cta, *op, thread));
-    update_lanes(thread / warp_size, 1U << thread % warp_size, [&](std::uint32_t) { return host; });
   });
-  if (!has_result) return op + 1;
-  cta.end_write(op->result, results);
-  cta.poll();
+  if (has_result) cta.poll();
   return op + 1;
+}
+
+template <class Word>
+Handler* word_handler(const isa::Operation& operation, bool is_shared) {
+  if (operation.has("add") && isa::kind(operation.type()) != isa::TypeKind::floating) {
+    return is_shared ? update_words<Word, add_words<Word>, true> : update_words<Word, add_words<Word>, false>;
+  }
+  return is_shared ? update_words<Word, apply_function<Word, &AtomicForm::in_shared>, true>
+                   : update_words<Word, apply_function<Word, &AtomicForm::in_global>, false>;
 }
 
 // The b128 forms of exch and cas.
@@ -123,16 +170,15 @@ Handler* bind_atomic(Op& op, Binding& binding) {
                         semantics::atomic_function(operation, operation.type(), true),
                         operation.has("cas")};
   op.keep(form);
-  if (!op.step->results.empty()) binding.polls();
+  if (!op.step->results.empty()) binding.polls_if_repeated(op);
   if (operation.type() == isa::Type::b128) return exchange_pairs;
   if (form.in_global == nullptr) return nullptr;
-  if (access.bytes() != sizeof(Word) || access.elements != 1 || binding.code.mode.plain)
+  const bool depends_on_address = access.space == isa::Space::generic && form.in_global != form.in_shared;
+  if (access.element_bytes < 4 || access.elements != 1 || depends_on_address || binding.code.mode.plain)
     return update_elements;
-  const bool adds =
-      operation.has("add") && (operation.type() == isa::Type::u32 || operation.type() == isa::Type::s32);
-  if (access.space == isa::Space::shared)
-    return adds ? update_words<add_in_shared> : update_words<apply_in_shared>;
-  return adds ? update_words<add_anywhere> : update_elements;
+  const bool is_shared = access.space == isa::Space::shared;
+  return access.element_bytes == 4 ? word_handler<std::uint32_t>(operation, is_shared)
+                                   : word_handler<std::uint64_t>(operation, is_shared);
 }
 
 }  // namespace ptxemu::engine

@@ -171,10 +171,11 @@ void settle_barriers(Cta& cta) {
     index = counted && waits.size() < before ? 0 : index + 1;
   }
   // An exit can complete a barrier too.
-  for (std::uint32_t name = 0; name < barrier_count && !waits.empty(); ++name) complete_if_full(cta, name);
+  for (std::uint32_t index = 0; index < cta.waits.barriers.size() && !waits.empty(); ++index)
+    complete_if_full(cta, index);
 }
 
-Handler* bind_barrier(Op& op, Binding& /*binding*/) {
+Handler* bind_barrier(Op& op, Binding& binding) {
   const isa::Operation& operation = op.operation();
   if ((operation.opcode != "bar" && operation.opcode != "barrier") || operation.has("warp") ||
       operation.has("cluster")) {
@@ -186,7 +187,9 @@ Handler* bind_barrier(Op& op, Binding& /*binding*/) {
     form.action = operation.has("popc") ? Action::popc : operation.has("and") ? Action::all : Action::any;
   form.has_count = op.step->sources.size() > (form.reduces() ? 2 : 1);
   op.keep(form);
-  return form.action == Action::sync && !form.has_count ? pass_barrier : wait_at_barrier;
+  const bool is_plain = form.action == Action::sync && !form.has_count;
+  if (!is_plain || !binding.is_constant(op.sources[0], 0)) binding.needs_own_cta();
+  return is_plain ? pass_barrier : wait_at_barrier;
 }
 
 }  // namespace ptxemu::engine

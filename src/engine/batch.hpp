@@ -1,7 +1,8 @@
 // Several small CTAs that run as one, so that each dispatch serves more lanes.
 //
 // A batch is neighbours along x, called its members. They take the place of a block's z axis: %ctaid.x is
-// affine in it. Each has its own shared memory and its own barrier.
+// affine in it. Each has its own warps, its own shared memory and its own barrier. An op that can run in a
+// batch uses only barrier 0, and if it fails for one thread it has been done for all earlier warps.
 #pragma once
 
 #include <cstdint>
@@ -10,9 +11,6 @@
 #include "engine/fault.hpp"
 
 namespace ptxemu::engine {
-
-// Whether the kernel has only ops that know of members, and that `go_on_after` can finish.
-bool can_run_in_batches(const Executable& code);
 
 // The members of each of the launch's batches; 1 if it has none. It does not depend on the host's threads.
 std::uint32_t batch_size(const Launch& launch);

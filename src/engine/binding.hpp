@@ -6,6 +6,7 @@
 #include <memory>
 #include <string_view>
 #include <tuple>
+#include <vector>
 
 #include "engine/executable.hpp"
 #include "engine/op.hpp"
@@ -23,15 +24,26 @@ struct Binding {
   semantics::Dialect dialect;
   std::map<std::tuple<const isa::Operation*, std::size_t, std::size_t>, std::shared_ptr<const Meaning>>
       meanings;
+  std::map<lower::Slot, std::uint64_t> constants;
+  std::vector<bool> may_repeat;  // For each op: whether a thread can come to it twice.
 
   lower::Bank bank(lower::Slot slot) const { return code.program.banks[slot]; }
+  bool is_constant(lower::Slot slot, std::uint64_t bits) const {
+    const auto constant = constants.find(slot);
+    return constant != constants.end() && constant->second == bits;
+  }
+
   // Lets the op use locate().
   void touches_memory(Op& op) {
     op.cache = code.cache_entries;
     code.cache_entries += 2;
   }
-  // The op calls Cta::poll or Cta::retry.
+  // The op calls Cta::retry, or Cta::poll.
   void polls() { code.may_poll = true; }
+  // The op calls Cta::poll, but never waits by itself.
+  void polls_if_repeated(const Op& op) { code.may_poll |= may_repeat[code.index_of(&op)]; }
+  // The op cannot run in a batch, although others of its family can.
+  void needs_own_cta() { code.runs_in_batches = false; }
 };
 
 // Each gives the handler, and may fill in the rest of the op. Null if the step is not of its family, or has a

@@ -124,9 +124,12 @@ Handler* bind_control(Op& op, Binding& binding) {
       op.keep(splitter()[binding.code.mode.instructions]);
       return branch;
     case Kind::branch_table:
+      binding.needs_own_cta();
       return branch_by_table;
-    case Kind::call:
     case Kind::call_indirect:
+      binding.needs_own_cta();
+      [[fallthrough]];
+    case Kind::call:
       op.constant = binding.code.index_of(&op) + 1;
       return op.step->kind == Kind::call ? call : call_by_address;
     case Kind::ret:

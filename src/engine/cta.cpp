@@ -29,9 +29,9 @@ void set_launch_inputs(Cta& cta) {
     if (special.varies == Special::Varies::by_launch) {
       cta.registers.replace(slot, {special.value(cta, special.component)});
     } else if (special.varies == Special::Varies::by_thread) {
-      for (std::uint32_t thread = 0; thread < cta.geometry->all.threads; ++thread) {
-        cta.registers.set(slot, thread, special.value(cta, thread));
-      }
+      cta.geometry->all.for_each([&, to = slot, value = special.value](std::uint32_t thread) {
+        cta.registers.set(to, thread, value(cta, thread));
+      });
     } else if (special.varies == Special::Varies::by_tid && special.component < 3) {
       Affine tid;
       tid.step[special.component] = special.value(cta, special.component) > 1 ? 1 : 0;
@@ -76,7 +76,7 @@ void Cta::configure(const Launch& of, const Geometry& shape, Supervisor& by) {
   if (local_stride % 128 == 0 && local_stride != 0) local_stride += 16;
   const std::size_t local_bytes = local_stride * shape.warp_count * warp_size;
   if (local.size() < local_bytes) local = memory::Pages(local_bytes);
-  saved.resize(storage.has_stack ? shape.all.threads : 0);
+  saved.resize(storage.has_stack ? shape.warp_count * warp_size : 0);
 }
 
 void Cta::begin(std::uint64_t cluster_number, Dim3 at) {
@@ -93,6 +93,8 @@ void Cta::begin(std::uint64_t cluster_number, Dim3 at) {
                                 .warp_at_a_time = code.mode.plain || launch->schedule.has_value(),
                                 .seed = launch->schedule};
   schedule.begin(code.ops, code.entry(), geometry->all, policy, index);
+  members = std::min(geometry->members, launch->config.grid.x - at.x);
+  if (members < geometry->members) schedule.keep(geometry->warps_before_member(members));
   waits.clear();
   first_fault.reset();
   if (code.is_asynchronous) async = {};

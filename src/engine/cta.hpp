@@ -44,7 +44,9 @@ struct CachedRows {
   std::uint64_t count = 0;
   std::uint64_t last_cta = 0;  // The last CTA to run the op, and its first offset.
   std::uint64_t last_offset = 0;
+  std::uint32_t tries_to_skip = 0;  // Of looking for runs, since it found none.
   Rows rows;
+  std::vector<Run> runs;
 };
 
 struct Cta {
@@ -96,6 +98,7 @@ struct Cta {
   std::vector<CachedRows> rows;  // One for each two of those.
   std::uint64_t executed = 0;    // Thread-instructions.
   std::int32_t budget = 0;
+  std::uint32_t preloaded = 0;  // A bit for each Access::preload that has loaded its values.
   bool polled = false;
   // It has changed memory that others can read, or anything else outside its slots and local memory.
   // Without that, coming back to the same values means that it is stuck.
@@ -109,7 +112,8 @@ struct Cta {
   std::unique_ptr<CtaObserver> observer;
 
   Dim3 position;
-  std::uint64_t index = 0;  // In grid order.
+  std::uint64_t index = 0;    // In grid order.
+  std::uint32_t members = 1;  // The last batch of a row of the grid may lack some.
   std::uint64_t cluster_index = 0;
   std::uint32_t rank = 0;
   std::span<const std::unique_ptr<Cta>> cluster;  // By rank. They all run on one host thread.
@@ -125,8 +129,12 @@ struct Cta {
   std::vector<std::vector<std::uint64_t>> saved;  // The slots of each thread's outer recursive calls.
   std::string output;
   std::string error_output;
+
+  // Room for the op that is running.
   Scatter scatter;
-  Mask taken;  // Room for the branch that is running.
+  Rows found_rows;
+  RunList found_runs;
+  Mask taken;
 };
 
 }  // namespace ptxemu::engine

@@ -28,8 +28,8 @@ struct Engine::State {
   unsigned threads = 1;
   std::optional<tbb::global_control> permission;
   std::optional<tbb::task_arena> arena;
-  Geometries geometries;       // Of the last launch.
-  std::vector<Spares> spares;  // One for each worker.
+  std::unique_ptr<const Geometry> geometry;      // Of the last launch.
+  std::vector<std::unique_ptr<Cluster>> spares;  // One for each worker.
 };
 
 Engine::Engine(unsigned threads) : state_(std::make_unique<State>()) {
@@ -41,19 +41,16 @@ Engine::~Engine() = default;
 
 LaunchResult Engine::run(const Launch& launch) {
   State& state = *state_;
-  auto& [single, batch] = state.geometries;
+  auto& geometry = state.geometry;
   const Dim3 block = launch.config.block;
   const std::uint32_t members = batch_size(launch);
-  if (!single || single->block != block) single = std::make_unique<Geometry>(block);
-  if (members == 1) {
-    batch.reset();
-  } else if (!batch || batch->block != Dim3(block.x, block.y, members)) {
-    batch = std::make_unique<Geometry>(block, members);
-  }
+  if (!geometry || geometry->members != members ||
+      geometry->block != Dim3(block.x, block.y, block.z * members))
+    geometry = std::make_unique<Geometry>(block, members);
   Grid grid(launch);
   std::optional<tbb::task_group> others;
   const auto work = [&](unsigned worker, std::function<void()> recruit = {}) {
-    Worker(launch, state.geometries, grid, state.threads, state.spares[worker], std::move(recruit)).run();
+    Worker(launch, *geometry, grid, state.threads, state.spares[worker], std::move(recruit)).run();
   };
   work(0, [&] {
     const std::uint64_t wanted = std::min<std::uint64_t>(state.threads - 1, grid.untaken());
@@ -65,8 +62,8 @@ LaunchResult Engine::run(const Launch& launch) {
   });
   if (others) state.pool().execute([&] { others->wait(); });
   for (const auto& spare : state.spares) {
-    if (!spare.cluster) continue;
-    for (const auto& cta : spare.cluster->ctas()) cta->observer.reset();
+    if (!spare) continue;
+    for (const auto& cta : spare->ctas()) cta->observer.reset();
   }
   return grid.finish();
 }

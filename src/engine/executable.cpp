@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
 #include "engine/async/async.hpp"
-#include "engine/batch.hpp"
 #include "engine/binding.hpp"
 #include "engine/matrix/matrix.hpp"
 #include "engine/texture/binders.hpp"
@@ -15,25 +15,46 @@
 namespace ptxemu::engine {
 namespace {
 
+struct Family {
+  enum class Needs : std::uint8_t { nothing, own_cta, async_state };
+
+  Binder* bind;
+  Needs needs;
+};
+
+Handler* bind_instruction(Op& op, Binding& binding) {
+  using enum Family::Needs;
+  // clang-format off
+  static constexpr auto families = std::to_array<Family>({
+      {bind_barrier, nothing},         {bind_warp, nothing},           {bind_misc, nothing},
+      {bind_texture_fetch, own_cta},   {bind_texture_query, own_cta},  {bind_surface, own_cta},
+      {bind_arithmetic, nothing},
+      {bind_matrix_move, async_state}, {bind_wmma_move, async_state},  {bind_mma, async_state},
+      {bind_scalar_mma, async_state},  {bind_wgmma, async_state},
+      {bind_mbarrier, async_state},    {bind_cluster, async_state},    {bind_groups, async_state},
+      {bind_copy, async_state},        {bind_bulk, async_state},       {bind_tensor_copy, async_state},
+      {bind_tensor_map, async_state},
+  });
+  // clang-format on
+  for (const auto& [bind, needs] : families) {
+    Handler* const handler = bind(op, binding);
+    if (handler == nullptr) continue;
+    if (needs != nothing) binding.needs_own_cta();
+    binding.code.is_asynchronous |= needs == async_state;
+    return handler;
+  }
+  return nullptr;
+}
+
 Handler* bind_step(Op& op, Binding& binding) {
   using Kind = lower::Step::Kind;
   switch (op.step->kind) {
     case Kind::instruction:
-      for (Binder* family : {bind_barrier, bind_warp, bind_misc, bind_texture_fetch, bind_texture_query,
-                             bind_surface, bind_arithmetic}) {
-        if (Handler* handler = family(op, binding)) return handler;
-      }
-      for (Binder* family :
-           {bind_matrix_move, bind_wmma_move, bind_mma, bind_scalar_mma, bind_wgmma, bind_mbarrier,
-            bind_cluster, bind_groups, bind_copy, bind_bulk, bind_tensor_copy, bind_tensor_map}) {
-        Handler* const handler = family(op, binding);
-        binding.code.is_asynchronous |= handler != nullptr;
-        if (handler != nullptr) return handler;
-      }
-      return nullptr;
+      return bind_instruction(op, binding);
     case Kind::move:
       return bind_move(op, binding);
     case Kind::load:
+    case Kind::preload:
     case Kind::store:
       return bind_transfer(op, binding);
     case Kind::atomic:
@@ -41,13 +62,27 @@ Handler* bind_step(Op& op, Binding& binding) {
     case Kind::save:
     case Kind::restore:
     case Kind::reserve:
+      binding.needs_own_cta();
       return bind_stack(op, binding);
     case Kind::clock:
     case Kind::service:
+      binding.needs_own_cta();
       return bind_service(op, binding);
     default:
       return bind_control(op, binding);
   }
+}
+
+// Those in a loop, and those of every function that is called.
+std::vector<bool> steps_that_may_repeat(const lower::Program& program) {
+  std::vector<bool> may_repeat(program.steps.size());
+  std::size_t loop_start = may_repeat.size();
+  for (std::size_t index = may_repeat.size(); index-- > 0;) {
+    const lower::Step& step = program.steps[index];
+    if (step.kind == lower::Step::Kind::loop) loop_start = std::min<std::size_t>(loop_start, step.targets[0]);
+    may_repeat[index] = index >= loop_start || index < program.routines.back().entry;
+  }
+  return may_repeat;
 }
 
 // One for each thing, at its first place.
@@ -76,7 +111,12 @@ Executable::Executable(lower::Program lowered, int device, Mode how)
     : program(std::move(lowered)), mode(how), ops(program.steps.size()) {
   const validate::Module& module = *program.module;
   std::vector<lower::Unsupported> missing = program.unsupported;
-  Binding binding{.code = *this, .dialect = {module.version, module.target, device}};
+  Binding binding{.code = *this,
+                  .dialect = {module.version, module.target, device},
+                  .may_repeat = steps_that_may_repeat(program)};
+  for (const lower::Input& input : program.inputs) {
+    if (input.kind == lower::Input::Kind::constant) binding.constants[input.slot] = input.bits;
+  }
   for (std::size_t index = 0; index < ops.size(); ++index) {
     const lower::Step& step = program.steps[index];
     Op& op = ops[index];
@@ -86,7 +126,6 @@ Executable::Executable(lower::Program lowered, int device, Mode how)
     std::copy_n(step.sources.begin(), std::min(step.sources.size(), op.sources.size()), op.sources.begin());
     if (!step.targets.empty()) op.target = &ops[step.targets[0]];
     if (step.live >= 0) op.live = program.live[step.live].data();
-    has_loops |= step.kind == lower::Step::Kind::loop;
     op.run = bind_step(op, binding);
     if (op.run == nullptr) missing.push_back({step.origin, "the instruction " + op.operation().spelling});
   }
@@ -94,12 +133,13 @@ Executable::Executable(lower::Program lowered, int device, Mode how)
     if (input.kind != lower::Input::Kind::special) continue;
     if (const auto special = find_special(module.specials[input.bits])) {
       specials.push_back({input.slot, *special});
+      if (special->varies == Special::Varies::by_cta) binding.needs_own_cta();
     } else {
       missing.push_back({input.origin, "the special register " + module.specials[input.bits]});
     }
   }
   unimplemented = to_diagnostics(module, std::move(missing));
-  runs_in_batches = can_run_in_batches(*this);
+  if (mode.plain || may_poll) binding.needs_own_cta();
 }
 
 }  // namespace ptxemu::engine

@@ -39,8 +39,7 @@ class Executable {
   std::uint32_t cache_entries = 0;
   // Whether it reads memory in a way that could be waiting for another CTA.
   bool may_poll = false;
-  bool has_loops = false;
-  bool runs_in_batches = false;
+  bool runs_in_batches = true;
   bool is_asynchronous = false;  // Whether it uses Cta::async.
   // Each thing in it that is not implemented. It cannot run unless this is empty.
   std::vector<Diagnostic> unimplemented;

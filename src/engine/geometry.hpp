@@ -1,10 +1,13 @@
 // The threads of a CTA, and what an affine value amounts to over them.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <limits>
 #include <optional>
 #include <type_traits>
+#include <vector>
 
 #include "engine/lanes/lanes.hpp"
 #include "ptxemu/finding.hpp"
@@ -34,30 +37,44 @@ struct Range {
   Number most;
 };
 
+// The lanes from one member of a batch to the next.
+constexpr std::uint64_t member_lanes(Dim3 cta) {
+  return std::bit_ceil(std::max<std::uint64_t>(cta.count(), warp_size));
+}
+
 struct Geometry {
   // A batch has its members along z.
-  explicit Geometry(Dim3 cta, std::uint32_t batch = 1)
+  Geometry(Dim3 cta, std::uint32_t batch)
       : block(cta.x, cta.y, cta.z * batch),
         last{block.x - 1, block.y - 1, block.z - 1},
         members(batch),
-        member_shift(batch == 1 ? std::countr_zero(max_threads) : std::countr_zero(cta.count())) {
-    for (std::uint32_t thread = 0; thread < block.count(); ++thread) {
-      const Dim3 position = position_of(thread, block);
+        member_shift(std::countr_zero(batch == 1 ? max_threads : member_lanes(cta))),
+        plane_lanes(batch == 1 ? cta.x * cta.y : member_lanes(cta)) {
+    for (std::uint32_t index = 0; index < block.count(); ++index) {
+      const Dim3 position = position_of(index, block);
+      const std::uint32_t thread = position.z * plane_lanes + position.y * block.x + position.x;
+      const std::uint32_t warp = thread / warp_size, lane = 1U << thread % warp_size;
       tid[0][thread] = position.x;
       tid[1][thread] = position.y;
       tid[2][thread] = position.z;
-      all.add(thread / warp_size, 1U << thread % warp_size);
+      all.add(warp, lane);
+      if (position.x == 0 || lane == 1) rows.push_back({0, warp, 0});
+      rows.back().lanes |= lane;
     }
-    warp_count = count_bits(all.warps);
+    warp_count = std::bit_width(all.warps);
   }
 
   std::uint32_t member_of(std::uint32_t thread) const { return thread >> member_shift; }
+  std::uint32_t in_member(std::uint32_t thread) const { return thread & ((1U << member_shift) - 1); }
   std::uint32_t warps_of_member(std::uint32_t member) const {
     const std::uint32_t count = (1U << member_shift) / warp_size;
     return (all_lanes >> (max_warps - count)) << (member * count);
   }
+  std::uint32_t warps_before_member(std::uint32_t member) const {
+    return (1U << lowest_bit(warps_of_member(member))) - 1;
+  }
   // %tid as the kernel sees it.
-  Dim3 tid_of(std::uint32_t thread) const { return position_of(thread & ((1U << member_shift) - 1), block); }
+  Dim3 tid_of(std::uint32_t thread) const { return position_of(in_member(thread), block); }
 
   std::uint64_t value_at(const Affine& value, std::uint32_t thread) const {
     return value.base + value.step[0] * tid[0][thread] + value.step[1] * tid[1][thread] +
@@ -67,7 +84,7 @@ struct Geometry {
   // Whether the value rises by step[0] from each thread to the next, in the bits of `width_mask`.
   bool is_linear(const Affine& value, std::uint64_t width_mask) const {
     const std::uint64_t row = last[1] != 0 ? value.step[1] - value.step[0] * block.x : 0;
-    const std::uint64_t plane = last[2] != 0 ? value.step[2] - value.step[0] * block.x * block.y : 0;
+    const std::uint64_t plane = last[2] != 0 ? value.step[2] - value.step[0] * plane_lanes : 0;
     return ((row | plane) & width_mask) == 0;
   }
 
@@ -91,8 +108,10 @@ struct Geometry {
   std::array<std::uint32_t, 3> last;  // The highest %tid. An affine value has no step where that is 0.
   std::uint32_t members;
   std::uint32_t member_shift;
-  std::uint32_t warp_count = 0;
+  std::uint32_t plane_lanes;
+  std::uint32_t warp_count = 0;  // With any that are empty, between the members of a batch.
   Mask all;
+  std::vector<Run> rows;  // The lanes of each warp that differ only in %tid.x.
   alignas(64) ThreadIndices tid{};
 };
 

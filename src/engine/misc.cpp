@@ -42,11 +42,14 @@ const Op* test_shared(Cta& cta, const Op* op) {
 
 }  // namespace
 
-Handler* bind_misc(Op& op, Binding& /*binding*/) {
+Handler* bind_misc(Op& op, Binding& binding) {
   const std::string& opcode = op.operation().opcode;
   if (opcode == "trap" || opcode == "brkpt") return trap;
   if (opcode == "fence" || opcode == "membar") return fence;
-  if (opcode == "nanosleep") return sleep_threads;
+  if (opcode == "nanosleep") {
+    binding.needs_own_cta();
+    return sleep_threads;
+  }
   if (opcode == "createpolicy") return create_policy;
   return opcode == "isspacep" ? test_shared : nullptr;
 }

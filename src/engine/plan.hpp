@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/binding.hpp"
+#include "engine/fault.hpp"
 #include "engine/locate.hpp"
 
 namespace ptxemu::engine {
@@ -17,25 +18,35 @@ struct Addressing {
   Addressing(Op& op, Binding& binding, Intent of, bool by_warps);
 
   Request request(const Cta& cta, const Op& op, std::uint32_t thread) const {
-    return {space, (cta.registers.get(op.sources[0], thread) + offset) & width_mask, bytes, bytes, intent};
+    return {space, (cta.registers.get(op.sources[0], thread) + offset) & width_mask, bytes, alignment,
+            intent};
   }
 
   std::uint64_t offset;
   std::uint64_t width_mask;
   std::uint32_t bytes;
+  std::uint32_t alignment;
   isa::Space space;
   Intent intent;
-  Planner* planner = nullptr;
+  Planner planner;
+  Planner index_planner;
 };
 
 void remake_rows(CachedRows& cached, const Geometry& geometry, const Affine& address,
                  const Addressing& addressing, const Region& region);
 
-// Thread 0's bytes, if the address is not a vector and all threads lie in the op's region. Then the rest
-// follows from the op's entry of Cta::rows.
-inline std::byte* plan_rows(Cta& cta, const Op& op, const Addressing& addressing) {
+// A regular access that has passed the checks.
+struct PlannedRows {
+  std::byte* host = nullptr;
+  const Rows* rows = nullptr;
+
+  explicit operator bool() const { return host != nullptr; }
+};
+
+// If the address is not a vector, and all threads lie in the op's region.
+inline PlannedRows plan_by_shape(Cta& cta, const Op& op, const Addressing& addressing) {
   const Register& base = cta.registers[op.sources[0]];
-  if (base.shape == Shape::vector) return nullptr;
+  if (!base.is_affine()) return {};
   const Region& region = cached_region(cta, op, addressing.intent).region;
   CachedRows& cached = cta.rows[op.cache / 2];
   const auto& step = base.value.step;
@@ -45,12 +56,20 @@ inline std::byte* plan_rows(Cta& cta, const Op& op, const Addressing& addressing
   }
   const std::uint64_t address = (base.value.base + addressing.offset) & addressing.width_mask,
                       offset = address - region.address;
-  if (offset - cached.lowest >= cached.count || (address & (addressing.bytes - 1)) != 0) return nullptr;
+  if (offset - cached.lowest >= cached.count || (address & (addressing.alignment - 1)) != 0) return {};
   if (std::exchange(cached.last_cta, cta.index) != cta.index) {
     // The next CTA will most likely move on by as much again.
     cached.rows.ahead = static_cast<std::int64_t>(offset - std::exchange(cached.last_offset, offset));
   }
-  return region.host + offset;
+  return {region.host + offset, &cached.rows};
+}
+
+// If the active threads' addresses come in long runs, all in one region.
+PlannedRows plan_by_runs(Cta& cta, const Op& op, const Addressing& addressing);
+
+inline PlannedRows plan_rows(Cta& cta, const Op& op, const Addressing& addressing) {
+  const PlannedRows planned = plan_by_shape(cta, op, addressing);
+  return planned ? planned : plan_by_runs(cta, op, addressing);
 }
 
 // Fills Cta::scatter, if the active threads of those warps all lie in one region.
@@ -67,6 +86,25 @@ void plan_or_go_by_lanes(Cta& cta, const Op& op, const Addressing& addressing, F
     if (warps != 1U << warp && plan_scatter(cta, op, addressing, 1U << warp)) return follow_plan();
     for_each_bit(cta.active().lanes[warp], [&](std::uint32_t lane) { one_thread(warp * warp_size + lane); });
   });
+}
+
+// Calls `write(to)` with the lanes of each of the op's results.
+template <class Write>
+void write_results(Cta& cta, const Op& op, Write write) {
+  const auto& results = op.step->results;
+  std::array<std::byte*, max_elements> to;
+  for (std::size_t index = 0; index < results.size(); ++index)
+    to[index] = cta.begin_write(results[index], index);
+  const auto end_writes = [&] {
+    for (std::size_t index = 0; index < results.size(); ++index) cta.end_write(results[index], to[index]);
+  };
+  try {
+    write(to.data());
+  } catch (const Fault&) {
+    if (cta.geometry->members > 1) end_writes();  // Earlier members go on.
+    throw;
+  }
+  end_writes();
 }
 
 }  // namespace ptxemu::engine

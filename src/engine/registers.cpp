@@ -8,12 +8,15 @@ void RegisterFile::configure(const lower::Program& program, const Geometry& geom
   geometry_ = &geometry;
   set_ = set;
   // The extra warp also keeps slots from lying a power of two apart, where they would share cache sets.
-  const auto slot_bytes = [&](Bank bank) {
+  const auto lane_bytes = [&](Bank bank) {
     return memory::align_up(warp_bytes(bank) * (geometry.warp_count + 1), 64);
   };
-  scratch_bytes_ = slot_bytes(Bank::wide);
+  wide_bytes_ = lane_bytes(Bank::wide);
+  const auto slot_bytes = [&](Bank bank) {
+    return lane_bytes(bank) + (bank == Bank::wide ? lane_bytes(Bank::narrow) + warp_bytes(Bank::narrow) : 0);
+  };
   // A branch reads the words of all possible warps, so the last slot has room after it.
-  std::size_t bytes = max_elements * scratch_bytes_ + max_warps * warp_bytes(Bank::predicate);
+  std::size_t bytes = max_elements * wide_bytes_ + max_warps * warp_bytes(Bank::predicate);
   for (const Bank bank : program.banks) bytes += slot_bytes(bank);
   if (pages_.size() < bytes) pages_ = memory::Pages(bytes);
 
@@ -44,6 +47,11 @@ View RegisterFile::spread(const Affine& value, Bank bank, std::byte* storage, st
 }
 
 void RegisterFile::expand(Register& reg) {
+  if (reg.shape == Shape::indexed) {
+    scaler()[set_](reg.storage, reg.value.base, index_storage(reg), reg.scale, reg.warps);
+    reg.lanes = {reg.storage, warp_bytes(Bank::wide)};
+    return;
+  }
   reg.lanes = spread(reg.value, reg.bank, reg.storage, reg.storage - warp_bytes(reg.bank));
 }
 
@@ -66,6 +74,17 @@ void RegisterFile::replace(Slot slot, View from, std::uint32_t warps) {
     filler_for(reg.bank).copy[set_](reg.storage, from, warps);
   }
   adopt_storage(slot);
+}
+
+void RegisterFile::replace(Slot slot, std::uint64_t base, View indices, Scale scale, std::uint32_t warps) {
+  Register& reg = registers_[slot];
+  if (indices.data != index_storage(reg))
+    filler_for(Bank::narrow).copy[set_](index_storage(reg), indices, warps);
+  reg.value.base = base;
+  reg.lanes.data = nullptr;
+  reg.shape = Shape::indexed;
+  reg.scale = scale;
+  reg.warps = warps;
 }
 
 void RegisterFile::blend(Slot slot, View from, const Mask& threads) {

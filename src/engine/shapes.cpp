@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "engine/arithmetic.hpp"
+#include "engine/indexing.hpp"
 #include "semantics/common/compare.hpp"
 
 namespace ptxemu::engine {
@@ -138,21 +139,35 @@ Shaped compared(Context context, const Affine& a, const Affine& b) {
 }
 
 template <auto Rule, std::size_t... Index>
-[[gnu::flatten]] const Op* apply_rule(Cta& cta, const Op* op) {
-  if (joint_shape<sizeof...(Index)>(cta, op) == Shape::vector)
-    return compute_lanes<sizeof...(Index)>(cta, op);
-  const Shaped result = Rule({*cta.geometry, op->constant}, cta.registers[op->sources[Index]].value...);
+Shaped by_rule(const Cta& cta, const Op* op) {
+  return Rule({*cta.geometry, op->constant}, cta.registers[op->sources[Index]].value...);
+}
+
+// Apart, so that the usual case keeps its numbers in the host's registers.
+template <auto Rule, std::size_t... Index>
+[[gnu::noinline]] const Op* blend_by_rule(Cta& cta, const Op* op) {
+  const Shaped result = by_rule<Rule, Index...>(cta, op);
   if (!result) return compute<sizeof...(Index)>(cta, op);
-  cta.assign(op->result, *result);
+  cta.registers.blend(op->result, *result, cta.active());
   return op + 1;
 }
 
-template <auto Rule>
-constexpr Handler* unary = apply_rule<Rule, 0>;
-template <auto Rule>
-constexpr Handler* binary = apply_rule<Rule, 0, 1>;
-template <auto Rule>
-constexpr Handler* ternary = apply_rule<Rule, 0, 1, 2>;
+template <auto Rule, Handler* IfNotAffine, std::size_t... Index>
+[[gnu::flatten]] const Op* apply_rule(Cta& cta, const Op* op) {
+  if (joint_shape<sizeof...(Index)>(cta, op) > Shape::affine) return IfNotAffine(cta, op);
+  if (cta.schedule.is_needed(op->result)) return blend_by_rule<Rule, Index...>(cta, op);
+  const Shaped result = by_rule<Rule, Index...>(cta, op);
+  if (!result) return compute<sizeof...(Index)>(cta, op);
+  cta.registers.replace(op->result, *result);
+  return op + 1;
+}
+
+template <auto Rule, Handler* IfNotAffine = compute_lanes<1>>
+constexpr Handler* unary = apply_rule<Rule, IfNotAffine, 0>;
+template <auto Rule, Handler* IfNotAffine = compute_lanes<2>>
+constexpr Handler* binary = apply_rule<Rule, IfNotAffine, 0, 1>;
+template <auto Rule, Handler* IfNotAffine = compute_lanes<3>>
+constexpr Handler* ternary = apply_rule<Rule, IfNotAffine, 0, 1, 2>;
 
 const Op* select_whole(Cta& cta, const Op* op) {
   const Register& condition = cta.registers[op->sources[2]];
@@ -166,6 +181,10 @@ Handler* rule_for(Op& op) {
   using Bits = std::make_unsigned_t<T>;
   const isa::Operation& operation = op.operation();
   const auto is = [&](std::string_view pattern) { return semantics::matches(operation, pattern); };
+  if constexpr (sizeof(T) == 8) {
+    if (is("add.type")) return binary<sum, add_to_indexed>;
+    if (is("shl.type")) return binary<shifted_left<Bits>, shift_indexed>;
+  }
   if (is("add.type")) return binary<sum>;
   if (is("sub.type")) return binary<difference>;
   if (is("neg.type")) return unary<negation>;
@@ -182,13 +201,13 @@ Handler* rule_for(Op& op) {
   if (is("or.type")) return binary<bitwise<Bits, std::bit_or<>>>;
   if (is("xor.type")) return binary<bitwise<Bits, std::bit_xor<>>>;
   if constexpr (sizeof(T) == 4) {
-    if (is("mul.wide.type")) return binary<wide_product<T>>;
-    if (is("mad.wide.type")) return ternary<product_plus<wide_product<T>>>;
+    if (is("mul.wide.type")) return binary<wide_product<T>, widen_index<T>>;
+    if (is("mad.wide.type")) return ternary<product_plus<wide_product<T>>, widen_index<T>>;
   }
   if (is("cvt.dtype.atype") && isa::kind(operation.type()) != isa::TypeKind::floating &&
       isa::bits(operation.type()) >= 32) {
     if constexpr (sizeof(T) == 4) {
-      if (isa::bits(operation.type()) == 64) return unary<widened<T>>;
+      if (isa::bits(operation.type()) == 64) return unary<widened<T>, widen_index<T>>;
     }
     return unary<low_bits>;
   }

@@ -45,7 +45,7 @@ constexpr auto special_rows = std::to_array<SpecialRow>({
     {"%ctaid",    Varies::by_ctaid,  [](const Cta& c, std::uint32_t axis) { return along(c.position, axis); }},
     {"%nctaid",   Varies::by_launch, [](const Cta& c, std::uint32_t axis) { return along(c.launch->config.grid, axis); }},
     {"%laneid",   Varies::by_thread, [](const Cta&, std::uint32_t thread) { return Value{thread % warp_size}; }},
-    {"%warpid",   Varies::by_thread, [](const Cta& c, std::uint32_t thread) { return thread % c.launch->config.block.count() / warp_size; }},
+    {"%warpid",   Varies::by_thread, [](const Cta& c, std::uint32_t thread) { return Value{c.geometry->in_member(thread) / warp_size}; }},
     {"%nwarpid",  Varies::by_launch, [](const Cta& c, std::uint32_t) { return Value{c.launch->gpu.limits.threads_per_sm / warp_size}; }},
     {"%smid",     Varies::by_cta,    [](const Cta& c, std::uint32_t) { return c.index % c.launch->gpu.sm_count; }},
     {"%nsmid",    Varies::by_launch, [](const Cta& c, std::uint32_t) { return Value{c.launch->gpu.sm_count}; }},

@@ -78,50 +78,62 @@ bool load_uniform(Cta& cta, const Op& op) {
 }
 
 [[gnu::noinline]] const Op* load_any(Cta& cta, const Op* op) {
-  const auto& [addressing, mover] = op->kept<LoadForm>();
+  const LoadForm& form = op->kept<LoadForm>();
   if (op->step->access.strong) cta.poll();
   if (cta.registers[op->sources[0]].shape == Shape::uniform && load_uniform(cta, *op)) return op + 1;
 
-  const auto& results = op->step->results;
-  std::array<std::byte*, max_elements> to;
-  for (std::size_t element = 0; element < results.size(); ++element)
-    to[element] = cta.begin_write(results[element], element);
-  const auto end_writes = [&] {
-    for (std::size_t element = 0; element < results.size(); ++element)
-      cta.end_write(results[element], to[element]);
-  };
-  if (std::byte* const host = mover.rows != nullptr ? plan_rows(cta, *op, addressing) : nullptr) {
-    mover.rows(host, cta.rows[op->cache / 2].rows, cta.active(), to.data());
-  } else {
+  write_results(cta, *op, [&](std::byte* const* to) {
+    if (const auto planned =
+            form.mover.rows != nullptr ? plan_rows(cta, *op, form.addressing) : PlannedRows{})
+      return form.mover.rows(planned.host, *planned.rows, cta.active(), to);
     const auto one_thread = [&](std::uint32_t thread) {
       load_thread(cta, *op, thread, [&](unsigned element, std::uint64_t value) {
-        RegisterFile::write_lane(to[element], cta.registers[results[element]].bank, thread, value);
+        RegisterFile::write_lane(to[element], cta.registers[op->step->results[element]].bank, thread, value);
       });
     };
-    const auto follow_plan = [&, scattered = mover.scattered] {
-      scattered(cta.scatter, cta.active(), to.data());
-    };
-    try {
-      plan_or_go_by_lanes(cta, *op, addressing, follow_plan, one_thread);
-    } catch (const Fault&) {
-      if (cta.geometry->members > 1) end_writes();  // Earlier members go on.
-      throw;
-    }
-  }
-  end_writes();
+    plan_or_go_by_lanes(
+        cta, *op, form.addressing, [&] { form.mover.scattered(cta.scatter, cta.active(), to); }, one_thread);
+  });
   return op + 1;
 }
 
 // Most loads are of one element at an affine address.
 const Op* load_scalar(Cta& cta, const Op* op) {
   const auto& [addressing, mover] = op->kept<LoadForm>();
-  std::byte* const host =
-      cta.registers[op->sources[0]].shape == Shape::affine ? plan_rows(cta, *op, addressing) : nullptr;
-  if (host == nullptr) return load_any(cta, op);
+  const PlannedRows planned = cta.registers[op->sources[0]].shape == Shape::affine
+                                  ? plan_by_shape(cta, *op, addressing)
+                                  : PlannedRows{};
+  if (!planned) return load_any(cta, op);
   std::byte* const to = cta.begin_write(op->result);
-  mover.rows(host, cta.rows[op->cache / 2].rows, cta.active(), &to);
+  mover.rows(planned.host, *planned.rows, cta.active(), &to);
   cta.end_write(op->result, to);
   return op + 1;
+}
+
+// It pays only where the threads' bytes lie apart, so that each thread is loaded by itself anyway.
+bool try_to_preload(Cta& cta, const Op& op) {
+  const LoadForm& form = op.kept<LoadForm>();
+  const Register& base = cta.registers[op.sources[0]];
+  const bool lie_close = base.is_affine() && form.addressing.space != isa::Space::local &&
+                         base.value.step[0] <= longest_record && base.value.step[0] != form.addressing.bytes;
+  if (lie_close || form.mover.rows == nullptr) return false;
+  const PlannedRows planned = plan_rows(cta, op, form.addressing);
+  if (!planned && !plan_scatter(cta, op, form.addressing, cta.active().warps)) return false;
+  write_results(cta, op, [&](std::byte* const* to) {
+    if (planned) return form.mover.rows(planned.host, *planned.rows, cta.active(), to);
+    form.mover.scattered(cta.scatter, cta.active(), to);
+  });
+  return true;
+}
+
+// The op's constant, and that of the loads that it stands for, is their bit of Cta::preloaded.
+const Op* preload(Cta& cta, const Op* op) {
+  cta.preloaded = try_to_preload(cta, *op) ? cta.preloaded | op->constant : cta.preloaded & ~op->constant;
+  return op + 1;
+}
+
+const Op* load_unless_preloaded(Cta& cta, const Op* op) {
+  return (cta.preloaded & op->constant) != 0 ? op + 1 : op->inner(cta, op);
 }
 
 [[gnu::noinline]] void store_scattered(Cta& cta, const Op& op, const View* from) {
@@ -141,8 +153,8 @@ const Op* store_by_warps(Cta& cta, const Op* op) {
   for (std::size_t element = 0; element < Elements; ++element) {
     from[element] = cta.registers.view(Elements == 1 ? op->sources[1] : op->step->sources[1 + element]);
   }
-  if (std::byte* const host = plan_rows(cta, *op, addressing)) {
-    mover.rows(host, cta.rows[op->cache / 2].rows, cta.active(), from.data());
+  if (const PlannedRows planned = plan_rows(cta, *op, addressing)) {
+    mover.rows(planned.host, *planned.rows, cta.active(), from.data());
     cta.progressed |= cached_region(cta, *op, Intent::write).region.thread_stride == 0;
   } else {
     store_scattered(cta, *op, from.data());
@@ -175,8 +187,11 @@ Handler* bind_transfer(Op& op, Binding& binding) {
       may_go_by_warps ? loader(mode.instructions, access.element_bytes, access.elements, access.sign_extends)
                       : Mover<std::byte*>{};
   op.keep(LoadForm{{op, binding, Intent::read, mover.rows != nullptr}, mover});
-  if (access.strong) binding.polls();
-  return mover.rows != nullptr && access.elements == 1 && !access.strong ? load_scalar : load_any;
+  if (access.strong) binding.polls_if_repeated(op);
+  op.inner = mover.rows != nullptr && access.elements == 1 && !access.strong ? load_scalar : load_any;
+  if (!access.preload) return op.inner;
+  op.constant = 1U << *access.preload;
+  return op.step->kind == lower::Step::Kind::preload ? preload : load_unless_preloaded;
 }
 
 }  // namespace ptxemu::engine

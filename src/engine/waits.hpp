@@ -48,8 +48,8 @@ class Waits {
   void settle(Cta& cta);
 
   std::vector<Wait> list;
-  std::array<Barrier, barrier_count> barriers;
-  bool used = false;  // Whether a barrier has counted anything.
+  std::array<Barrier, max_warps> barriers;  // A CTA's own, or one for each member of a batch.
+  bool used = false;                        // Whether a barrier has counted anything.
 };
 
 // The two halves of Waits::settle.

@@ -49,35 +49,31 @@ void shuffle(const Team& team) {
   }
 }
 
-// Most shuffles are of whole warps, by one pattern.
+// Whether the active warps are there whole, and each is one team.
+bool are_whole_teams(const Cta& cta, const Op& op) {
+  const Register& members = cta.registers[op.step->sources.back()];
+  return cta.active().has_whole_warps() &&
+         (op.kept<Collective>().members != Collective::Members::named ||
+          (members.shape == Shape::uniform && members.value.base == all_lanes));
+}
+
 template <Shuffle Mode>
 bool shuffle_all(Cta& cta, const Op& op) {
-  const Mask& active = cta.active();
-  const Register &b = cta.registers[op.sources[1]], &c = cta.registers[op.sources[2]],
-                 &members = cta.registers[op.step->sources.back()];
-  const bool names_all =
-      op.step->sources.size() == 3 || (members.shape == Shape::uniform && members.value.base == all_lanes);
-  if (!names_all || b.shape != Shape::uniform || c.shape != Shape::uniform ||
-      active.threads != count_bits(active.warps) * warp_size)
-    return false;
-  PerLane<Word> from;
-  Word in_range = 0;
-  for (Word lane = 0; lane < warp_size; ++lane) {
-    const auto source = semantics::warp::shuffle_source<Mode>(lane, b.value.base, c.value.base);
-    from[lane] = source.lane;
-    in_range |= Word{source.in_range} << lane;
-  }
-  const View a = cta.registers.view(op.sources[0]);
-  std::byte* const d = op.result == op.sources[0] ? cta.registers.scratch(0) : cta.begin_write(op.result);
-  for_each_bit(active.warps, [&](Word warp) {
-    const Word* const values = a.warp<Word>(warp);
-    Word* const lanes = reinterpret_cast<Word*>(d) + warp * warp_size;
-#pragma GCC unroll 32
-    for (Word lane = 0; lane < warp_size; ++lane) lanes[lane] = values[from[lane]];
-  });
-  cta.end_write(op.result, d);
-  if (op.step->results.size() > 1)
-    cta.registers.blend(op.step->results[1], View{reinterpret_cast<std::byte*>(&in_range), 0}, active);
+  if (!are_whole_teams(cta, op)) return false;
+  RegisterFile& registers = cta.registers;
+  const InstructionSet set = cta.launch->code.mode.instructions;
+  const LaneOperands sources{{registers.view(op.sources[1]), registers.view(op.sources[2])},
+                             {registers.scratch(1), registers.scratch(2)}};
+  const bool is_one_pattern = sources.sources[0].stride == 0 && sources.sources[1].stride == 0;
+  shuffle_sources(Mode)[set](sources, is_one_pattern ? 1 : cta.active().warps);
+  const View from{sources.results[0], is_one_pattern ? 0 : warp_bytes(Bank::narrow)},
+      in_range{sources.results[1], is_one_pattern ? 0 : warp_bytes(Bank::predicate)};
+
+  const View values = registers.view(op.sources[0]);
+  std::byte* const to = cta.begin_write(op.result);
+  permuter()[set](to, values, from, cta.active().warps);
+  cta.end_write(op.result, to);
+  if (op.step->results.size() > 1) registers.blend(op.step->results[1], in_range, cta.active());
   return true;
 }
 
@@ -92,12 +88,50 @@ Collective shuffle_collective(const isa::Operation& operation) {
   return operation.has("bfly") ? shuffling<Shuffle::bfly>() : shuffling<Shuffle::idx>();
 }
 
-template <bool (*Verdict)(Word, Word)>
+// `Outcome(ayes, members)` is a predicate's word, or what a ballot gives each lane.
+template <Word (*Outcome)(Word, Word)>
 void vote(const Team& team) {
-  team.write_predicate(0, Verdict(team.read_predicate(0), team.lanes) ? all_lanes : 0);
+  const Word outcome = Outcome(team.read_predicate(0), team.lanes);
+  if (team.cta.registers[team.op.result].bank == Bank::predicate) return team.write_predicate(0, outcome);
+  team.write(0, in_every_lane(outcome));
 }
 
-void ballot(const Team& team) { team.write(0, in_every_lane(team.read_predicate(0))); }
+template <Word (*Outcome)(Word, Word)>
+bool vote_all_warps(Cta& cta, const Op& op) {
+  if (!are_whole_teams(cta, op)) return false;
+  const View ayes = cta.registers.view(op.sources[0]);
+  const bool is_ballot = cta.registers[op.result].bank != Bank::predicate;
+  std::byte* const to = cta.begin_write(op.result);
+  auto* const words = reinterpret_cast<Word*>(to);
+  for_each_bit(cta.active().warps, [&](Word warp) {
+    const Word outcome = Outcome(*ayes.warp<Word>(warp), all_lanes);
+    if (is_ballot) {
+      std::fill_n(words + warp * warp_size, warp_size, outcome);
+    } else {
+      words[warp] = outcome;
+    }
+  });
+  cta.end_write(op.result, to);
+  return true;
+}
+
+template <Word (*Outcome)(Word, Word)>
+Collective voting() {
+  return {.run = vote<Outcome>, .run_for_all = vote_all_warps<Outcome>};
+}
+
+template <bool (*Verdict)(Word, Word)>
+Word verdict(Word ayes, Word members) {
+  return Verdict(ayes, members) ? all_lanes : 0;
+}
+
+Word ballot(Word ayes, Word /*members*/) { return ayes; }
+
+Collective vote_collective(const isa::Operation& operation) {
+  if (operation.has("all")) return voting<verdict<semantics::warp::vote_all>>();
+  if (operation.has("any")) return voting<verdict<semantics::warp::vote_any>>();
+  return operation.has("uni") ? voting<verdict<semantics::warp::vote_uni>>() : voting<ballot>();
+}
 
 template <class T>
 void match_any(const Team& team) {
@@ -137,33 +171,33 @@ void active_mask(const Team& team) { team.write(0, in_every_lane(team.lanes)); }
 
 void only_meet(const Team& /*team*/) {}
 
-decltype(Collective::run) team_function(const isa::Operation& operation) {
+Collective collective_of(const isa::Operation& operation) {
   const std::string& opcode = operation.opcode;
-  if (opcode == "vote") {
-    if (operation.has("all")) return vote<semantics::warp::vote_all>;
-    if (operation.has("any")) return vote<semantics::warp::vote_any>;
-    return operation.has("uni") ? vote<semantics::warp::vote_uni> : ballot;
-  }
+  if (opcode == "shfl") return shuffle_collective(operation);
+  if (opcode == "vote") return vote_collective(operation);
   if (opcode == "match") {
     const bool is_wide = isa::bits(operation.type()) == 64;
-    if (operation.has("any")) return is_wide ? match_any<std::uint64_t> : match_any<Word>;
-    return is_wide ? match_all<std::uint64_t> : match_all<Word>;
+    if (operation.has("any")) return {is_wide ? match_any<std::uint64_t> : match_any<Word>};
+    return {is_wide ? match_all<std::uint64_t> : match_all<Word>};
   }
-  if (opcode == "redux" && operation.type() != isa::Type::f32) return reduce_lanes;
-  if (opcode == "elect") return elect;
-  if (opcode == "activemask") return active_mask;
-  return opcode == "bar" && operation.has("warp") ? only_meet : nullptr;
+  if (opcode == "redux" && operation.type() != isa::Type::f32) return {reduce_lanes};
+  if (opcode == "elect") return {elect};
+  if (opcode == "activemask") return {active_mask};
+  if (opcode != "bar" || !operation.has("warp")) return {};
+  return {.run = only_meet, .run_for_all = [](Cta& cta, const Op& op) { return are_whole_teams(cta, op); }};
 }
 
 }  // namespace
 
 Handler* bind_warp(Op& op, Binding& binding) {
   const isa::Operation& operation = op.operation();
-  Collective collective =
-      operation.opcode == "shfl" ? shuffle_collective(operation) : Collective{team_function(operation)};
+  Collective collective = collective_of(operation);
   if (!operation.has("sync")) collective.members = Collective::Members::active;
   if (binding.code.mode.plain) collective.run_for_all = nullptr;
   if (collective.run == nullptr) return nullptr;
+  // Only a mask that omits a lane can fail.
+  if (operation.has("sync") && !binding.is_constant(op.step->sources.back(), all_lanes))
+    binding.needs_own_cta();
   if (collective.run == reduce_lanes) {
     const auto combine = semantics::atomic_function(operation, operation.type(), true);
     if (combine == nullptr) return nullptr;

@@ -30,13 +30,13 @@ struct Abandoned {};
 
 }  // namespace
 
-Worker::Worker(const Launch& launch, const Geometries& geometries, Grid& grid, unsigned threads,
-               Spares& spares, std::function<void()> recruit)
+Worker::Worker(const Launch& launch, const Geometry& geometry, Grid& grid, unsigned threads,
+               std::unique_ptr<Cluster>& spare, std::function<void()> recruit)
     : launch_(launch),
-      geometries_(geometries),
+      geometry_(geometry),
       grid_(grid),
       threads_(threads),
-      spares_(spares),
+      spare_(spare),
       recruit_(std::move(recruit)) {}
 
 void Worker::run() noexcept {
@@ -70,8 +70,8 @@ std::unique_ptr<Cluster> Worker::fresh_cluster() {
     idle_.pop_back();
     return cluster;
   }
-  auto cluster = spares_.cluster ? std::move(spares_.cluster) : std::make_unique<Cluster>();
-  cluster->configure(launch_, *geometries_.single, *this);
+  auto cluster = spare_ ? std::move(spare_) : std::make_unique<Cluster>();
+  cluster->configure(launch_, geometry_, *this);
   return cluster;
 }
 
@@ -81,7 +81,7 @@ Outcome Worker::turn(Cluster& cluster, Outcome (Cluster::*how)()) {
     if (std::exchange(must_look_up_, false)) look_up(Clock::now(), cluster.first_unfinished(), nullptr);
     const Outcome outcome = (cluster.*how)();
     if (outcome != Outcome::finished) return outcome;
-    ctas_done_ += cluster.ctas().size() * cluster.ctas()[0]->geometry->members;
+    ctas_done_ += cluster.ctas().size() * cluster.ctas()[0]->members;
     grid_.keep_output(cluster);
   } catch (Fault& fault) {
     grid_.fail(cluster, std::move(fault.finding));
@@ -95,32 +95,26 @@ Outcome Worker::turn(Cluster& cluster, Outcome (Cluster::*how)()) {
 void Worker::flush_counts() { grid_.count(std::exchange(ctas_done_, 0), std::exchange(executed_, 0)); }
 
 // A batch belongs to the share that holds its first member.
-void Worker::run_share(Share share, Cluster& single) {
-  const std::uint32_t members = geometries_.batch ? geometries_.batch->members : 1,
-                      row = launch_.config.grid.x;
+void Worker::run_share(Share share, Cluster& cluster) {
+  const std::uint32_t members = geometry_.members, row = launch_.config.grid.x;
   for (std::uint64_t index = share.first; index < share.end && !grid_.is_cut_off(index);) {
     const std::uint32_t x = members > 1 ? position_of(index, launch_.config.grid).x : 0;
-    const bool is_batched = members > 1 && (x | (members - 1)) < row;
-    if (is_batched ? (x & (members - 1)) == 0 : grid_.is_wanted(index)) {
-      Cluster& cluster = is_batched ? *spares_.batch : single;
+    const std::uint32_t member = x & (members - 1);
+    if (member == 0 && grid_.is_wanted(index)) {
       cluster.begin(index);
       while (turn(cluster) != Outcome::finished) {
       }
     }
-    index += is_batched ? members - (x & (members - 1)) : 1;
+    index += std::min(members - member, row - x);
   }
 }
 
 void Worker::run_independent_clusters() {
-  const std::uint64_t least = geometries_.batch ? geometries_.batch->members : 1;
+  const std::uint64_t least = geometry_.members;
   std::uint64_t size = least;
   Share share = grid_.take(size);
   if (share.first == share.end) return;
   std::unique_ptr<Cluster> cluster = fresh_cluster();
-  if (geometries_.batch) {
-    if (!spares_.batch) spares_.batch = std::make_unique<Cluster>();
-    spares_.batch->configure(launch_, *geometries_.batch, *this);
-  }
   for (Clock::time_point began = grid_.start(); share.first < share.end; share = grid_.take(size)) {
     run_share(share, *cluster);
     flush_counts();
@@ -130,7 +124,7 @@ void Worker::run_independent_clusters() {
     size = now - std::exchange(began, now) < time_per_share ? size * 2 : size / 2;
     size = std::clamp<std::uint64_t>(std::min(size, grid_.untaken() / (4 * threads_)), least, largest_share);
   }
-  spares_.cluster = std::move(cluster);
+  spare_ = std::move(cluster);
 }
 
 bool Worker::start_another() {
@@ -195,7 +189,7 @@ void Worker::run_waiting_clusters() {
     std::this_thread::yield();
     if (quiet_passes % passes_per_search == 0) look_for_deadlock();
   }
-  if (!idle_.empty()) spares_.cluster = std::move(idle_.back());
+  if (!idle_.empty()) spare_ = std::move(idle_.back());
 }
 
 }  // namespace ptxemu::engine

@@ -10,22 +10,12 @@
 
 namespace ptxemu::engine {
 
-// What a worker keeps from one launch for the next, which saves allocating it.
-struct Spares {
-  std::unique_ptr<Cluster> cluster;
-  std::unique_ptr<Cluster> batch;
-};
-
-struct Geometries {
-  std::unique_ptr<const Geometry> single;
-  std::unique_ptr<const Geometry> batch;  // Null if the launch has no batches.
-};
-
 class Worker final : private Supervisor {
  public:
-  // `recruit`, if given, is called once, when the launch proves long enough for more host threads.
-  Worker(const Launch& launch, const Geometries& geometries, Grid& grid, unsigned threads, Spares& spares,
-         std::function<void()> recruit = {});
+  // `spare` is what the worker keeps from one launch for the next, which saves allocating it. `recruit`, if
+  // given, is called once, when the launch proves long enough for more host threads.
+  Worker(const Launch& launch, const Geometry& geometry, Grid& grid, unsigned threads,
+         std::unique_ptr<Cluster>& spare, std::function<void()> recruit = {});
 
   // Until no cluster is left. What goes wrong is kept in the grid.
   void run() noexcept;
@@ -37,7 +27,7 @@ class Worker final : private Supervisor {
   std::unique_ptr<Cluster> fresh_cluster();
   // Runs one turn. A cluster that fails, or is no longer needed, counts as finished.
   Cluster::Outcome turn(Cluster& cluster, Cluster::Outcome (Cluster::*how)() = &Cluster::run);
-  void run_share(Share share, Cluster& single);
+  void run_share(Share share, Cluster& cluster);
   void run_independent_clusters();
   void run_waiting_clusters();
   bool start_another();
@@ -47,10 +37,10 @@ class Worker final : private Supervisor {
   void flush_counts();
 
   const Launch& launch_;
-  const Geometries& geometries_;
+  const Geometry& geometry_;
   Grid& grid_;
   unsigned threads_;
-  Spares& spares_;
+  std::unique_ptr<Cluster>& spare_;
   std::function<void()> recruit_;
   std::vector<std::unique_ptr<Cluster>> resident_;  // In grid order.
   std::vector<std::unique_ptr<Cluster>> idle_;

@@ -60,6 +60,8 @@ Draft translate(const validate::Module& module, const CallGraph& calls, const Pl
 void order_blocks(Body& body);
 // Lets steps read the sources of moves, and drops the moves that are then unused.
 void propagate_copies(Draft& draft);
+// Puts a preload before each set of loads that read neighbouring elements.
+void add_preloads(Body& body);
 // Turns registers into slots, and the bodies into one list of steps.
 Program assemble(Draft draft, const CallGraph& calls);
 

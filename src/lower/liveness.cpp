@@ -12,7 +12,7 @@ struct Life {
   Slot reg = 0;
   std::vector<std::uint32_t> written_in;     // Blocks, in increasing order.
   std::vector<std::uint32_t> read_early_in;  // Blocks that read it before they write it.
-  std::uint32_t first = UINT32_MAX;          // Positions, counted in steps.
+  std::uint32_t first = UINT32_MAX;          // Positions: two for each step, which reads and then writes.
   std::uint32_t last = 0;
 
   void cover(std::uint32_t position) {
@@ -68,13 +68,16 @@ class LivenessAnalysis {
           if (!ends_with_this(life.written_in) && !ends_with_this(life.read_early_in))
             life.read_early_in.push_back(block);
         }
+        // A source that is no longer needed is still in the cache, so its slot is the best one for the
+        // result.
+        const bool may_overwrite_sources = step.results.size() == 1 && !step.may_wait;
         for (const Slot result : step.results) {
           if (!is_tracked(result)) continue;
           Life& life = life_of(result);
-          life.cover(position);
+          life.cover(may_overwrite_sources ? position + 1 : position);
           if (!ends_with_this(life.written_in)) life.written_in.push_back(block);
         }
-        ++position;
+        position += 2;
       }
       for_each_successor(body_.blocks[block], [&](std::uint32_t next) {
         predecessors_[next].push_back(block);

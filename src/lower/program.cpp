@@ -1,5 +1,6 @@
 #include "lower/program.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "lower/draft.hpp"
@@ -24,6 +25,7 @@ Program lower(const validate::Module& module, std::uint32_t kernel, const Placem
   Draft draft = translate(module, calls, placement);
   for (Body& body : draft.bodies) order_blocks(body);
   if (options.optimise) propagate_copies(draft);
+  if (options.preloads) std::ranges::for_each(draft.bodies, add_preloads);
   return assemble(std::move(draft), calls);
 }
 

@@ -10,6 +10,7 @@
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,9 +31,10 @@ struct Access {
   isa::Space space = isa::Space::generic;
   std::uint8_t element_bytes = 0;
   std::uint8_t elements = 1;
-  bool sign_extends = false;  // A load of 8 or 16 bits fills 32.
-  bool strong = false;        // Volatile, or relaxed or stronger.
-  std::uint64_t offset = 0;   // Added to the address, modulo its width.
+  bool sign_extends = false;            // A load of 8 or 16 bits fills 32.
+  bool strong = false;                  // Volatile, or relaxed or stronger.
+  std::optional<std::uint8_t> preload;  // A number below 32 that ties a preload to its loads.
+  std::uint64_t offset = 0;             // Added to the address, modulo its width.
 
   unsigned bytes() const { return element_bytes * elements; }
 };
@@ -47,7 +49,10 @@ struct Step {
     // `form` says what it does. Its operands are laid flat in written order, those that it reads in `sources`
     // and those that it writes in `results`, and the carry flag comes last. An address has its offset added.
     instruction,
-    load,     // results <- [sources[0]]
+    load,  // results <- [sources[0]]
+    // May do the work of later loads of its block, which read neighbouring elements, and then they do
+    // nothing. It never fails.
+    preload,
     store,    // [sources[0]] <- the other sources
     atomic,   // As a store of b and then c. It has no results if nothing reads them.
     clock,    // results[0] <- the time, in 64 bits
@@ -136,6 +141,8 @@ struct Program {
 struct Options {
   // Off, every PTX instruction that can be reached keeps a step of its own.
   bool optimise = true;
+  // Off, each access happens at its own step, where a checker expects it.
+  bool preloads = false;
 };
 
 // The program points into the module.

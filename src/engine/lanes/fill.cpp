@@ -5,7 +5,7 @@ namespace ptxemu::engine {
 namespace {
 
 template <class T>
-T* lanes_of(std::byte* storage, std::uint32_t warp) {
+T* lanes_of(std::byte* storage, std::size_t warp) {
   return reinterpret_cast<T*>(storage) + warp * warp_size;
 }
 
@@ -41,11 +41,13 @@ template <class T>
 struct Copy {
   template <InstructionSet>
   static void run(std::byte* to, View from, std::uint32_t warps) {
-    for_each_bit(warps, [&](std::uint32_t warp) {
-      T* const lanes = lanes_of<T>(to, warp);
-      const T* const source = from.warp<T>(warp);
-      PTXEMU_INDEPENDENT_LANES
-      for (std::uint32_t lane = 0; lane < warp_size; ++lane) lanes[lane] = source[lane];
+    for_each_run(warps, [&](std::size_t warp, std::size_t end) {
+      do {
+        T* const lanes = lanes_of<T>(to, warp);
+        const T* const source = from.warp<T>(warp);
+        PTXEMU_INDEPENDENT_LANES
+        for (std::uint32_t lane = 0; lane < warp_size; ++lane) lanes[lane] = source[lane];
+      } while (++warp != end);
     });
   }
 };
@@ -63,6 +65,19 @@ struct Blend {
         const T fresh = source[lane], old = lanes[lane];
         lanes[lane] = (chosen & lane_bits<T>[lane]) != 0 ? fresh : old;
       }
+    });
+  }
+};
+
+struct ScaleLoop {
+  template <InstructionSet>
+  static void run(std::byte* to, std::uint64_t base, const std::byte* indices, Scale scale,
+                  std::uint32_t warps) {
+    for_each_bit(warps, [&](std::uint32_t warp) {
+      std::uint64_t* const lanes = lanes_of<std::uint64_t>(to, warp);
+      const auto* const index = reinterpret_cast<const std::uint32_t*>(indices) + warp * warp_size;
+      PTXEMU_INDEPENDENT_LANES
+      for (std::uint32_t lane = 0; lane < warp_size; ++lane) lanes[lane] = base + scale(index[lane]);
     });
   }
 };
@@ -99,6 +114,8 @@ struct SplitLoop {
 };
 
 }  // namespace
+
+Variants<Scaler> scaler() { return variants_of<ScaleLoop>; }
 
 Variants<Split> splitter() { return variants_of<SplitLoop>; }
 

@@ -6,8 +6,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "engine/lanes/mask.hpp"
+#include "semantics/warp.hpp"
 
 namespace ptxemu::semantics {
 struct Form;
@@ -74,6 +76,22 @@ struct Affine {
   bool is_uniform() const { return (step[0] | step[1] | step[2]) == 0; }
 };
 
+// Widens an index, and multiplies it by a power of two.
+struct Scale {
+  std::uint64_t operator()(std::uint32_t index) const {
+    const std::uint32_t sign = is_signed ? 1U << 31 : 0;
+    return (std::uint64_t{index ^ sign} - sign) << shift;
+  }
+
+  std::uint8_t shift = 0;
+  bool is_signed = false;
+};
+
+// Writes base + scale(index) for those warps.
+using Scaler = void(std::byte* to, std::uint64_t base, const std::byte* indices, Scale scale,
+                    std::uint32_t warps);
+Variants<Scaler> scaler();
+
 // %tid of each thread of a CTA.
 using ThreadIndices = std::array<std::array<std::uint32_t, max_threads>, 3>;
 
@@ -97,6 +115,15 @@ enum class Taken : std::uint8_t { by_none, by_some, by_all };
 using Split = Taken(Mask& active, const std::uint32_t* words, std::uint32_t flip, Mask& taken);
 Variants<Split> splitter();
 
+// Shuffles --------------------------------------------------------------------------------------------------
+
+// Gives each lane of those warps the narrow value of the lane that `from` names. `to` may be either source.
+using Permute = void(std::byte* to, View values, View from, std::uint32_t warps);
+Variants<Permute> permuter();
+
+// From shfl's b and c to the lane that is read, and whether it is in range.
+Variants<Arithmetic> shuffle_sources(semantics::warp::Shuffle mode);
+
 // Loads and stores ------------------------------------------------------------------------------------------
 
 // Bytes of the host that stand for a range of addresses.
@@ -111,14 +138,23 @@ struct Region {
   std::uint64_t copy_offset(std::uint32_t thread) const { return (thread >> copy_shift) * thread_stride; }
 };
 
-// Where the threads of an affine access find their bytes, counted from those of thread 0. All 16 lanes of a
-// group have passed the checks, active or not.
+// Lanes of one warp whose bytes follow each other at a fixed stride.
+struct Run {
+  std::int64_t offset;  // Where lane 0 would find its bytes, if it were one of them.
+  std::uint32_t warp;
+  std::uint32_t lanes;
+};
+
+// Where the threads of a regular access find their bytes.
 struct Rows {
   static constexpr std::uint32_t group_size = 16;
 
-  std::int64_t stride = 0;  // From one thread of a group to the next.
-  bool is_one_row = false;  // Whether all threads lie side by side.
+  std::int64_t stride = 0;  // From one lane to the next.
   std::int64_t ahead = 0;   // To what the op will probably touch soon.
+  // In the order of their threads. Only these lanes have passed the checks.
+  std::span<const Run> runs;
+  // Without runs, each group of 16 lanes is one, and all have passed the checks, active or not.
+  bool is_one_row = false;  // Whether all threads lie side by side.
   std::array<std::int32_t, max_threads / group_size> groups{};
 };
 
@@ -126,22 +162,41 @@ struct Rows {
 struct Scatter {
   std::byte* base;
   std::uint32_t warps;
-  std::uint32_t side_by_side;  // The warps whose 32 lanes follow each other.
   alignas(64) std::array<std::uint32_t, max_threads> offsets;
 };
 
+// A lane lies in a region if it is at most `count` above `lowest`. Its offset there is that distance,
+// shifted, plus `rest`.
 struct Addresses {
   View lanes;
-  std::uint64_t offset = 0;
+  std::uint64_t lowest = 0;
+  std::uint32_t count = 0;
+  std::uint32_t shift = 0;
+  std::uint32_t rest = 0;
   std::uint32_t access_bytes = 0;
+  std::uint32_t alignment = 0;
 };
 
-// False unless the active threads of Scatter::warps are all aligned and within the region, which must hold
-// one access and, with all its threads' copies, be shorter than 4 GiB.
-using Planner = bool(Scatter& plan, const Addresses& addresses, const Region& region, const Mask& active);
-Variants<Planner> planner(unsigned lane_bytes, unsigned address_bytes);
+// Runs that are shorter than this on average are slower than a Scatter.
+inline constexpr std::uint32_t shortest_runs = 6;
+using RunList = std::array<Run, max_threads / shortest_runs + 1>;
+
+// Each is false unless the threads are all aligned and within the region, which with all its threads' copies
+// must be shorter than 4 GiB.
+struct Planner {
+  // For the active threads, if their addresses come in long runs, which it keeps in `found`.
+  bool (*rows)(Rows& plan, RunList& found, const Addresses& addresses, const Region& region,
+               const Mask& active) = nullptr;
+  // For the active threads of Scatter::warps.
+  bool (*scattered)(Scatter& plan, const Addresses& addresses, const Region& region,
+                    const Mask& active) = nullptr;
+};
+
+Planner planner(InstructionSet set, unsigned lane_bytes, unsigned address_bytes);
 
 inline constexpr std::size_t max_elements = 8;
+// Up to this stride, vector code can pick one field out of each thread's record.
+inline constexpr std::int64_t longest_record = 16;
 
 // `Elements` are the lanes that are loaded into, or stored from.
 template <class Elements>

@@ -27,6 +27,14 @@ constexpr void for_each_bit(std::uint32_t bits, Visit visit) {
   for (; bits != 0; bits &= bits - 1) visit(lowest_bit(bits));
 }
 
+// The same, in a loop that is quicker for a whole warp.
+template <class Visit>
+constexpr void for_each_lane(std::uint32_t lanes, Visit visit) {
+  if (lanes != all_lanes) return for_each_bit(lanes, visit);
+#pragma GCC unroll 32
+  for (std::uint32_t lane = 0; lane < warp_size; ++lane) visit(lane);
+}
+
 // Calls `visit(first, end)` for each run of neighbouring bits.
 template <class Visit>
 constexpr void for_each_run(std::uint32_t bits, Visit visit) {
@@ -49,6 +57,7 @@ struct Mask {
   }
 
   bool empty() const { return warps == 0; }
+  bool has_whole_warps() const { return threads == count_bits(warps) * warp_size; }
   std::uint32_t first_thread() const {
     return lowest_bit(warps) * warp_size + lowest_bit(lanes[lowest_bit(warps)]);
   }

@@ -1,5 +1,5 @@
-// Moves the bytes of loads and stores that have passed the checks, and checks addresses that have no shape.
-#include <algorithm>
+// Moves the bytes of loads and stores that have passed the checks.
+#include <cstring>
 #include <type_traits>
 #include <utility>
 
@@ -12,52 +12,6 @@ constexpr std::uint32_t group_size = Rows::group_size;
 constexpr std::uint32_t whole_group = (1U << group_size) - 1;
 constexpr std::int64_t cache_line = 64;
 constexpr int second_level = 2;  // For prefetches: the first level is full of lanes.
-
-// A lane holds a Lane, of which an Address counts.
-template <class Lane, class Address>
-struct PlanScatter {
-  template <InstructionSet>
-  static bool run(Scatter& plan, const Addresses& addresses, const Region& region, const Mask& active) {
-    const std::uint32_t size = addresses.access_bytes, last = region.bytes - size,
-                        apart = region.thread_stride;
-    const std::uint32_t shift = region.copy_shift;
-    const auto to_offset = static_cast<Address>(addresses.offset - region.address);
-    const auto start = static_cast<std::uint32_t>(region.address);
-    const View view{addresses.lanes.data, addresses.lanes.stride};
-    alignas(64) std::array<std::uint32_t, warp_size> wrong{};  // Gathered over all warps, and tested once.
-    std::uint32_t side_by_side = 0;
-    for_each_bit(plan.warps, [&](std::uint32_t warp) {
-      const Lane* const lanes = view.warp<Lane>(warp);
-      const std::uint32_t chosen = active.lanes[warp];
-      std::uint32_t* const offsets = &plan.offsets[warp * warp_size];
-      PTXEMU_INDEPENDENT_LANES
-      for (std::uint32_t lane = 0; lane < warp_size; ++lane) {
-        const std::uint32_t counts = (chosen & lane_bits<std::uint32_t>[lane]) != 0 ? all_lanes : 0;
-        const Address offset = static_cast<Address>(lanes[lane]) + to_offset;
-        const auto low = static_cast<std::uint32_t>(offset),
-                   high = static_cast<std::uint32_t>(offset >> 16 >> 16);
-        wrong[lane] |= (high | (std::max(low, last) ^ last) | ((low + start) & (size - 1))) & counts;
-        offsets[lane] = low & counts;
-      }
-      if (apart != 0) {
-        for (std::uint32_t lane = 0; lane < warp_size; ++lane)
-          offsets[lane] += ((warp * warp_size + lane) >> shift) * apart;
-      }
-      if ((apart == 0 || shift != 0) && chosen == all_lanes &&
-          lanes[warp_size - 1] - lanes[0] == (warp_size - 1) * size) {
-        std::uint32_t breaks = 0, expected = offsets[0];
-        for (std::uint32_t lane = 0; lane < warp_size; ++lane, expected += size)
-          breaks |= offsets[lane] ^ expected;
-        side_by_side |= std::uint32_t{breaks == 0} << warp;
-      }
-    });
-    plan.base = region.host;
-    plan.side_by_side = side_by_side;
-    std::uint32_t any_wrong = 0;
-    for (const std::uint32_t bits : wrong) any_wrong |= bits;
-    return any_wrong == 0;
-  }
-};
 
 // The kernel may see the same bytes as any of its types.
 template <class T>
@@ -76,6 +30,7 @@ struct Loading;
 template <class T, std::size_t... Element>
 struct Loading<T, std::index_sequence<Element...>> {
   using Elements = std::byte*;
+  using Value = T;
   static constexpr bool writes = false;
   static constexpr std::int64_t bytes = sizeof(T) * sizeof...(Element);
 
@@ -97,6 +52,7 @@ struct Storing;
 template <class T, std::size_t... Element>
 struct Storing<T, std::index_sequence<Element...>> {
   using Elements = View;
+  using Value = T;
   static constexpr bool writes = true;
   static constexpr std::int64_t bytes = sizeof(T) * sizeof...(Element);
 
@@ -112,41 +68,77 @@ struct Storing<T, std::index_sequence<Element...>> {
   }
 };
 
-// Moves the 16 lanes from `first` on. A store touches only the chosen ones.
+// Moves `Count` lanes from `first` on.
+template <class Way, std::int64_t Count>
+void move_all(const auto& lanes, std::int64_t first, std::byte* host, auto stride) {
+  PTXEMU_INDEPENDENT_LANES
+  for (std::int64_t lane = 0; lane < Count; ++lane) Way::move(lanes, first + lane, host + lane * stride);
+}
+
+// Moves the chosen ones of a group's lanes, which lie side by side, and touches no other.
 template <class Way>
-void move_group(const auto& lanes, std::int64_t first, std::uint32_t chosen, std::byte* host, auto stride) {
-  const auto move_lane = [&](std::int64_t lane) { Way::move(lanes, first + lane, host + lane * stride); };
-  if constexpr (Way::writes && std::is_integral_v<decltype(stride)>) {
-    for_each_bit(chosen, move_lane);  // Threads may share an address, and then the last one wins.
-  } else if (Way::writes && chosen != whole_group) {
-    PTXEMU_INDEPENDENT_LANES
-    for (std::int64_t lane = 0; lane < group_size; ++lane) {
-      if ((chosen & lane_bits<std::uint32_t>[lane]) != 0) move_lane(lane);
-    }
-  } else {
-    PTXEMU_INDEPENDENT_LANES
-    for (std::int64_t lane = 0; lane < group_size; ++lane) move_lane(lane);
+void move_chosen(const auto& lanes, std::int64_t first, std::uint32_t chosen, std::byte* host, auto stride) {
+  if (chosen == whole_group) return move_all<Way, group_size>(lanes, first, host, stride);
+  if (chosen == 0) return;
+  PTXEMU_INDEPENDENT_LANES
+  for (std::int64_t lane = 0; lane < group_size; ++lane) {
+    if ((chosen & lane_bits<std::uint32_t>[lane]) != 0) Way::move(lanes, first + lane, host + lane * stride);
   }
 }
 
+// Moves a warp's chosen lanes one by one, in order, so that the last store to an address wins. A load may
+// touch the other lanes too.
+template <class Way>
+void move_singly(const auto& lanes, std::uint32_t chosen, auto host_of) {
+  constexpr int few_lanes = 14;  // More are quicker loaded all, without a branch.
+  if (!Way::writes && std::popcount(chosen) > few_lanes) chosen = all_lanes;
+  if (Way::bytes == sizeof(typename Way::Value) || chosen != all_lanes) {
+    return for_each_lane(chosen, [&](std::uint32_t lane) { Way::move(lanes, lane, host_of(lane)); });
+  }
+  // A thread's elements travel together, and are sorted into their registers as vectors.
+  alignas(64) std::array<std::byte, warp_size * Way::bytes> lined_up;
+  if (Way::writes) move_all<Way, warp_size>(lanes, 0, lined_up.data(), Stride<Way::bytes>{});
+  for_each_lane(all_lanes, [&](std::uint32_t lane) {
+    std::byte *const own = &lined_up[lane * Way::bytes], *const host = host_of(lane);
+    std::memcpy(Way::writes ? host : own, Way::writes ? own : host, Way::bytes);
+  });
+  if (!Way::writes) move_all<Way, warp_size>(lanes, 0, lined_up.data(), Stride<Way::bytes>{});
+}
+
+template <class Way>
+void prefetch_lanes(const std::byte* host, std::int64_t lanes) {
+  for (std::int64_t line = 0; line < lanes * Way::bytes; line += cache_line)
+    __builtin_prefetch(host + line, 0, second_level);
+}
+
 #if defined(PTXEMU_X86_VECTORS)
-// One word of each of an array of records of 2 to 4 words. A compiler may not read the words between them.
+using Words [[gnu::vector_size(64)]] = std::uint32_t;
+using SignedWords [[gnu::vector_size(64)]] = std::int32_t;
+
+// One field of each of an array of short records. A compiler may not read the bytes between them.
+template <class T>
 [[PTXEMU_AVX512]] void load_fields(const std::byte* host, const Rows& rows, std::uint32_t warps,
                                    std::byte* to) {
-  const auto words = static_cast<int>(rows.stride / 4);
-  const std::uint64_t span = (std::uint64_t{2} << (group_size - 1) * words) - 1;
-  const __m512i places = _mm512_mullo_epi32(
-      _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0), _mm512_set1_epi32(words));
+  std::array<__mmask64, 4> spans;  // Of a group's bytes, for each 64.
+  for (std::int64_t part = 0, left = (group_size - 1) * rows.stride + sizeof(T); part < 4; ++part, left -= 64)
+    spans[part] = left <= 0 ? 0 : _bzhi_u64(UINT64_MAX, left);
+  const Words bytes =
+      Words{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * static_cast<std::uint32_t>(rows.stride);
+  const Words bits_above = 8 * (4 - std::uint32_t{sizeof(T)} - bytes % 4);
+  const auto places = reinterpret_cast<__m512i>(bytes / 4);
   const __mmask16 in_second_half = _mm512_cmpge_epi32_mask(places, _mm512_set1_epi32(32));
   for (; warps != 0; warps &= warps - 1) {
     for (std::uint32_t group = 2 * lowest_bit(warps), end = group + 2; group < end; ++group) {
       const std::byte* const first = host + rows.groups[group];
-      const __m512i low = _mm512_permutex2var_epi32(_mm512_loadu_si512(first), places,
-                                                    _mm512_maskz_loadu_epi32(span >> 16, first + 64));
-      const __m512i high =
-          _mm512_permutex2var_epi32(_mm512_maskz_loadu_epi32(span >> 32, first + 128), places,
-                                    _mm512_maskz_loadu_epi32(span >> 48, first + 192));
-      _mm512_storeu_si512(to + std::size_t{group} * 64, _mm512_mask_blend_epi32(in_second_half, low, high));
+      const __m512i low = _mm512_permutex2var_epi32(_mm512_maskz_loadu_epi8(spans[0], first), places,
+                                                    _mm512_maskz_loadu_epi8(spans[1], first + 64));
+      const __m512i high = _mm512_permutex2var_epi32(_mm512_maskz_loadu_epi8(spans[2], first + 128), places,
+                                                     _mm512_maskz_loadu_epi8(spans[3], first + 192));
+      using Fields = std::conditional_t<std::is_signed_v<T>, SignedWords, Words>;
+      auto words = reinterpret_cast<Words>(_mm512_mask_blend_epi32(in_second_half, low, high));
+      if constexpr (sizeof(T) < 4) words <<= bits_above;
+      const Fields fields = reinterpret_cast<Fields>(words) >> (32 - 8 * sizeof(T));
+      std::memcpy(to + std::size_t{group} * sizeof fields, &fields, sizeof fields);
     }
   }
 }
@@ -154,76 +146,104 @@ void move_group(const auto& lanes, std::int64_t first, std::uint32_t chosen, std
 
 template <class Way>
 struct MoveRows {
+  using Adjacent = Stride<Way::bytes>;
+
   template <InstructionSet Set>
   static void run(std::byte* host, const Rows& rows, const Mask& active,
                   const typename Way::Elements* elements) {
+    const auto held = Way::hold(elements);
+    if (!rows.runs.empty()) return move_runs(host, rows, active, held);
+    if (rows.is_one_row && (!Way::writes || active.has_whole_warps()))
+      return move_one_row(host, rows.ahead, active.warps, held);
 #if defined(PTXEMU_X86_VECTORS)
-    if constexpr (Set == InstructionSet::avx512 &&
-                  std::is_same_v<Way, Loading<std::uint32_t, std::index_sequence<0>>>) {
-      if (rows.stride >= 8 && rows.stride <= 16) return load_fields(host, rows, active.warps, elements[0]);
+    if constexpr (Set == InstructionSet::avx512 && !Way::writes &&
+                  Way::bytes == sizeof(typename Way::Value) && Way::bytes <= 4) {
+      if (rows.stride > Way::bytes && rows.stride <= longest_record)
+        return load_fields<typename Way::Value>(host, rows, active.warps, elements[0]);
     }
 #endif
-    const auto held = Way::hold(elements);
-    if (rows.is_one_row && (!Way::writes || active.threads == std::popcount(active.warps) * warp_size)) {
-      return for_each_run(active.warps, [&, ahead = rows.ahead](std::size_t warp, std::size_t end) {
-        do {
-          const auto lanes = Way::of_warp(held, warp);
-          std::byte* const first = host + warp * warp_size * Way::bytes;
-          for (std::int64_t line = 0; line < warp_size * Way::bytes; line += cache_line)
-            __builtin_prefetch(first + ahead + line, 0, second_level);
-          PTXEMU_INDEPENDENT_LANES
-          for (std::int64_t lane = 0; lane < warp_size; ++lane)
-            Way::move(lanes, lane, first + lane * Way::bytes);
-        } while (++warp != end);
-      });
-    }
-    const auto move_all = [&](auto stride, auto prefetches) {
-      const std::int64_t ahead = rows.ahead;
-      for_each_bit(active.warps, [&](std::uint32_t warp) {
-        const auto lanes = Way::of_warp(held, warp);
-        const std::uint32_t chosen = active.lanes[warp];
-        const std::array groups{host + rows.groups[2 * warp], host + rows.groups[2 * warp + 1]};
-        for (std::int64_t line = 0; prefetches && line < group_size * Way::bytes; line += cache_line) {
-          __builtin_prefetch(groups[0] + ahead + line, 0, second_level);
-          __builtin_prefetch(groups[1] + ahead + line, 0, second_level);
-        }
-        move_group<Way>(lanes, 0, chosen & whole_group, groups[0], stride);
-        move_group<Way>(lanes, group_size, chosen >> group_size, groups[1], stride);
+    move_groups(host, rows, active, held);
+  }
+
+  static void move_one_row(std::byte* host, std::int64_t ahead, std::uint32_t warps, const auto& held) {
+    for_each_run(warps, [&](std::size_t warp, std::size_t end) {
+      do {
+        std::byte* const first = host + warp * warp_size * Way::bytes;
+        prefetch_lanes<Way>(first + ahead, warp_size);
+        move_all<Way, warp_size>(Way::of_warp(held, warp), 0, first, Adjacent{});
+      } while (++warp != end);
+    });
+  }
+
+  static void move_groups(std::byte* host, const Rows& rows, const Mask& active, const auto& held) {
+    const std::int64_t stride = rows.stride, ahead = rows.ahead;
+    // Calls `move(lanes, chosen, low, high)` with each warp's two groups.
+    const auto for_each_warp = [&](auto move) {
+      for_each_bit(active.warps, [&](std::size_t warp) {
+        move(Way::of_warp(held, warp), active.lanes[warp], host + rows.groups[2 * warp],
+             host + rows.groups[2 * warp + 1]);
       });
     };
-    if (rows.stride == Way::bytes) {
-      move_all(Stride<Way::bytes>{}, rows.ahead != 0);
-    } else if (!Way::writes && rows.stride == 0) {
-      move_all(Stride<0>{}, std::false_type{});
+    if (stride == Way::bytes) {
+      for_each_warp([&](const auto& lanes, std::uint32_t chosen, std::byte* low, std::byte* high) {
+        if (ahead != 0) {
+          prefetch_lanes<Way>(low + ahead, group_size);
+          prefetch_lanes<Way>(high + ahead, group_size);
+        }
+        if (!Way::writes) chosen = all_lanes;
+        move_chosen<Way>(lanes, 0, chosen & whole_group, low, Adjacent{});
+        move_chosen<Way>(lanes, group_size, chosen >> group_size, high, Adjacent{});
+      });
+    } else if (!Way::writes && stride == 0) {
+      for_each_warp([](const auto& lanes, std::uint32_t /*chosen*/, std::byte* low, std::byte* high) {
+        move_all<Way, group_size>(lanes, 0, low, Stride<0>{});
+        move_all<Way, group_size>(lanes, group_size, high, Stride<0>{});
+      });
     } else {
-      move_all(rows.stride, std::false_type{});
+      for_each_warp([&](const auto& lanes, std::uint32_t chosen, std::byte* low, std::byte* high) {
+        high -= group_size * stride;
+        move_singly<Way>(lanes, chosen, [&](std::uint32_t lane) {
+          return (lane < group_size ? low : high) + lane * stride;
+        });
+      });
+    }
+  }
+
+  static void move_runs(std::byte* host, const Rows& rows, const Mask& active, const auto& held) {
+    const std::int64_t stride = rows.stride, ahead = rows.ahead;
+    for (const Run& run : rows.runs) {
+      const std::uint32_t chosen = run.lanes & active.lanes[run.warp];
+      if (chosen == 0) continue;
+      const auto lanes = Way::of_warp(held, run.warp);
+      const auto move_halves = [&](std::byte* first, auto step) {
+        move_chosen<Way>(lanes, 0, chosen & whole_group, first, step);
+        move_chosen<Way>(lanes, group_size, chosen >> group_size, first + group_size * step, step);
+      };
+      std::byte* const first = host + run.offset;
+      if (stride == Way::bytes) {
+        if (ahead != 0) prefetch_lanes<Way>(first + lowest_bit(chosen) * stride + ahead, 1);
+        move_halves(first, Adjacent{});
+      } else if (!Way::writes && stride == 0) {
+        alignas(Way::bytes) std::array<std::byte, Way::bytes> value;  // A copy may be read for every lane.
+        std::memcpy(value.data(), first, Way::bytes);
+        move_halves(value.data(), Stride<0>{});
+      } else {
+        for_each_bit(chosen, [&](std::uint32_t lane) { Way::move(lanes, lane, first + lane * stride); });
+      }
     }
   }
 };
 
 template <class Way>
 struct MoveScattered {
-  static constexpr int few_lanes = 14;  // More are quicker loaded all, without a branch.
-
   template <InstructionSet>
   static void run(const Scatter& plan, const Mask& active, const typename Way::Elements* elements) {
     const auto held = Way::hold(elements);
     std::byte* const base = plan.base;
-    for_each_bit(plan.side_by_side, [&](std::uint32_t warp) {
-      const auto lanes = Way::of_warp(held, warp);
-      std::byte* const host = base + plan.offsets[warp * warp_size];
-      PTXEMU_INDEPENDENT_LANES
-      for (std::int64_t lane = 0; lane < warp_size; ++lane) Way::move(lanes, lane, host + lane * Way::bytes);
-    });
-    for_each_bit(plan.warps & ~plan.side_by_side, [&](std::uint32_t warp) {
-      const auto lanes = Way::of_warp(held, warp);
+    for_each_bit(plan.warps, [&](std::size_t warp) {
       const std::uint32_t* const offsets = &plan.offsets[warp * warp_size];
-      const auto move_lane = [&](std::uint32_t lane) { Way::move(lanes, lane, base + offsets[lane]); };
-      const std::uint32_t chosen = active.lanes[warp];
-      if (Way::writes ? chosen != all_lanes : std::popcount(chosen) <= few_lanes)
-        return for_each_bit(chosen, move_lane);
-#pragma GCC unroll 8
-      for (std::uint32_t lane = 0; lane < warp_size; ++lane) move_lane(lane);
+      move_singly<Way>(Way::of_warp(held, warp), active.lanes[warp],
+                       [&](std::uint32_t lane) { return base + offsets[lane]; });
     });
   }
 };
@@ -256,12 +276,6 @@ auto by_size(InstructionSet set, unsigned element_bytes, unsigned elements) {
 }
 
 }  // namespace
-
-Variants<Planner> planner(unsigned lane_bytes, unsigned address_bytes) {
-  if (lane_bytes == 4) return variants_of<PlanScatter<std::uint32_t, std::uint32_t>>;
-  return address_bytes == 4 ? variants_of<PlanScatter<std::uint64_t, std::uint32_t>>
-                            : variants_of<PlanScatter<std::uint64_t, std::uint64_t>>;
-}
 
 Mover<std::byte*> loader(InstructionSet set, unsigned element_bytes, unsigned elements, bool sign_extends) {
   if (sign_extends && element_bytes == 1) return by_elements<Loading, std::int8_t>(set, elements);

@@ -74,18 +74,29 @@ constexpr Sum mad(T a, T b, Sum c) {
   return add<Sum>(Multiply(a, b), c);
 }
 
+// Hosts have no vectors of integer division, so it is done in f64. A reciprocal that errs low gives 48 bits
+// of the quotient, then the rest but for the last unit.
+constexpr u64 long_quotient(u64 a, u64 b) {
+  const f64 reciprocal = (1 - 0x1p-50) / static_cast<f64>(b);
+  const auto most = static_cast<u64>(static_cast<f64>(a) * reciprocal);
+  const u64 left = a - most * b;
+  const auto more = static_cast<u64>(static_cast<f64>(left) * reciprocal);
+  return most + more + (left - more * b >= b ? 1 : 0);
+}
+
 // Division by zero gives all ones. The least integer divided by -1 gives itself.
 template <class T>
 constexpr T div(T a, T b) {
-  if constexpr (sizeof(T) == 8) {
-    // Hosts have no vectors of this, and most divide 32 bits several times as fast.
-    if (to_bits(a | b) >> 32 == 0 && b != 0) return static_cast<u32>(a) / static_cast<u32>(b);
-  }
   const bool overflows = std::is_signed_v<T> && a == std::numeric_limits<T>::min() && b == T(-1);
   const T divisor = overflows || b == 0 ? T{1} : b;
-  // Up to 32 bits, a quotient in f64 never rounds up to the next integer, and hosts have it as a vector.
-  using Quotient = std::conditional_t<sizeof(T) == 8, T, f64>;
-  const auto quotient = static_cast<T>(static_cast<Quotient>(a) / static_cast<Quotient>(divisor));
+  T quotient = 0;
+  if constexpr (sizeof(T) == 8) {
+    quotient = static_cast<T>(long_quotient(abs(a), abs(divisor)));
+    quotient = (a < 0) != (divisor < 0) ? neg(quotient) : quotient;
+  } else {
+    // Up to 32 bits, the quotient never rounds up to the next integer.
+    quotient = static_cast<T>(static_cast<f64>(a) / static_cast<f64>(divisor));
+  }
   return b == 0 ? T(-1) : quotient;
 }
 
