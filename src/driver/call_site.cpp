@@ -31,7 +31,9 @@ std::vector<HostFrame> symbolize(void* return_address) {
   Dl_info object{};
   if (dladdr(return_address, &object) == 0) return {};
   const std::string_view file = file_name(object.dli_fname);
-  if (file.starts_with("libcuda.so") || file.starts_with("libcudart.so")) return {};
+  for (const char* own : {"libcuda.so", "libcudart.so", "libptxemu.so"}) {
+    if (file.starts_with(own)) return {};
+  }
 
   constexpr backtrace_error_callback ignore = [](void*, const char*, int) {};
   static backtrace_state* const debug_info = backtrace_create_state(nullptr, 0, ignore, nullptr);

@@ -28,6 +28,7 @@ namespace fs = std::filesystem;
 
 class OpenFile {
  public:
+  explicit OpenFile(int opened) : number(opened) {}
   OpenFile(const fs::path& path, int flags) : number(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
   ~OpenFile() {
     if (number >= 0) close(number);
@@ -68,8 +69,22 @@ fs::file_status status_of(const fs::path& path) {
   return fs::status(path, unknown);
 }
 
-// A device, a pipe, or wherever standard output goes: it is written to, never replaced.
-bool is_stream(const fs::path& path) { return is_other(status_of(path)) || path == "/dev/stdout"; }
+// Null unless the path names one.
+std::FILE* standard_stream(const fs::path& path) {
+  if (path == "/dev/stdout") return stdout;
+  return path == "/dev/stderr" ? stderr : nullptr;
+}
+
+// A device, a pipe or a standard stream is written to, never replaced.
+bool is_stream(const fs::path& path) { return is_other(status_of(path)) || standard_stream(path) != nullptr; }
+
+// Opened anew, a standard stream would have a position of its own, and later text would overwrite ours.
+OpenFile open_to_append(const fs::path& path) {
+  std::FILE* const stream = standard_stream(path);
+  if (stream == nullptr) return {path, O_WRONLY | O_CREAT | O_APPEND};
+  std::fflush(stream);
+  return OpenFile(fcntl(fileno(stream), F_DUPFD_CLOEXEC, 0));
+}
 
 // The file that a link leads to is replaced, and the link stays.
 fs::path behind_links(const fs::path& path) {
@@ -115,10 +130,7 @@ void check_replaceable(const fs::path& path) {
 
 void replace_file(const fs::path& path, std::initializer_list<std::string_view> pieces) {
   const fs::file_status old = status_of(path);
-  if (is_stream(path)) {
-    std::fflush(stdout);
-    return append_to_file(path, pieces);
-  }
+  if (is_stream(path)) return append_to_file(path, pieces);
   check_replaceable(path);
   const fs::path target = behind_links(path);
   const fs::path draft = target.parent_path() / fmt::format(".ptxemu-{}.tmp", std::random_device()());
@@ -134,14 +146,14 @@ void replace_file(const fs::path& path, std::initializer_list<std::string_view> 
 }
 
 void append_to_file(const fs::path& path, std::initializer_list<std::string_view> pieces) {
-  const OpenFile file(path, O_WRONLY | O_CREAT | O_APPEND);
+  const OpenFile file = open_to_append(path);
   if (file.number < 0) fail_to("write", path);
   flock(file.number, LOCK_EX);
   const off_t size = lseek(file.number, 0, SEEK_END);
-  if (file.write_all(pieces)) return;
-  const int cause = errno;
-  std::ignore = ftruncate(file.number, size);  // A device or a pipe can take nothing back.
-  fail_to("write", path, cause);
+  const int cause = file.write_all(pieces) ? 0 : errno;
+  if (cause != 0) std::ignore = ftruncate(file.number, size);  // A device or a pipe can take nothing back.
+  flock(file.number, LOCK_UN);                                 // Closing would not unlock a standard stream.
+  if (cause != 0) fail_to("write", path, cause);
 }
 
 }  // namespace ptxemu::host

@@ -174,7 +174,7 @@ std::string nearest_gpu(const std::string& key) {
 }  // namespace
 
 std::span<const Gpu> gpus() {
-  static const std::vector<Gpu> all = [] {
+  static const auto& all = *new auto([] {
     std::vector<Gpu> list;
     list.reserve(card_table.size());
     for (const Card& card : card_table) {
@@ -182,7 +182,7 @@ std::span<const Gpu> gpus() {
           {std::string(card.name), card.sm, card.sm_count, card.memory_mib << 20, limits_of(card.sm)});
     }
     return list;
-  }();
+  }());
   return all;
 }
 

@@ -29,7 +29,7 @@ Series series_of(std::string_view word) {
 
 // The words that a shape such as "m64n#k16" stands for. They stay for good, as the table's own words do.
 const std::vector<std::string>& shapes_of(std::string_view pattern) {
-  static const auto shapes = [] {
+  static const auto& shapes = *new auto([] {
     std::map<std::string, std::vector<std::string>, std::less<>> all;
     for (const int k : {8, 16, 32, 64, 256}) {
       for (int n = 8; n <= 256; n += 8) {
@@ -39,7 +39,7 @@ const std::vector<std::string>& shapes_of(std::string_view pattern) {
       }
     }
     return all;
-  }();
+  }());
   return shapes.find(pattern)->second;
 }
 

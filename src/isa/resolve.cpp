@@ -24,7 +24,7 @@ struct NamedRows {
 };
 
 const std::unordered_map<std::string_view, NamedRows>& rows_by_name() {
-  static const auto index = [] {
+  static const auto& index = *new auto([] {
     std::unordered_map<std::string_view, NamedRows> rows;
     for (const Chapter& chapter : chapters()) {
       for (const Form& form : chapter.forms) {
@@ -35,13 +35,13 @@ const std::unordered_map<std::string_view, NamedRows>& rows_by_name() {
       }
     }
     return rows;
-  }();
+  }());
   return index;
 }
 
 // Whether any instruction takes it.
 bool is_modifier(std::string_view word) {
-  static const auto known = [] {
+  static const auto& known = *new auto([] {
     std::set<std::string_view> words{"wide"};
     for (const Chapter& chapter : chapters()) {
       for (const Form& form : chapter.forms) {
@@ -51,7 +51,7 @@ bool is_modifier(std::string_view word) {
       }
     }
     return words;
-  }();
+  }());
   return known.contains(word) || find_type(word);
 }
 

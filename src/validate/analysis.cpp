@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "host/floating_point.hpp"
 #include "isa/words.hpp"
 #include "report/text.hpp"
 #include "syntax/parse.hpp"
@@ -178,6 +179,7 @@ void read_text(std::string_view text, bool last, Program& program) {
 }
 
 Analysis analyse_together(std::span<const std::string_view> texts, const std::string& name, Linking linking) {
+  const host::DefaultFloatingPoint floating_point;  // For constants: even std::from_chars obeys the mode.
   Program program{.linking = linking, .linked = texts.size() > 1};
   Module& module = program.analysis.module;
   module.name = name;

@@ -1,5 +1,4 @@
 #include "validate/constant.hpp"
-#include "host/floating_point.hpp"
 
 #include <bit>
 #include <compare>
@@ -15,13 +14,6 @@ Constant from_double(double value) { return {isa::Type::f64, std::bit_cast<std::
 double to_double(Constant constant) {
   if (constant.type == isa::Type::f64) return std::bit_cast<double>(constant.bits);
   return std::bit_cast<float>(static_cast<std::uint32_t>(constant.bits));
-}
-
-std::uint64_t narrowed(Constant constant) {
-  const host::DefaultFloatingPoint arithmetic;
-  const volatile double wide = to_double(constant);
-  const volatile auto narrow = static_cast<float>(wide);
-  return std::bit_cast<std::uint32_t>(static_cast<float>(narrow));
 }
 
 Constant type_mismatch(const syntax::Expr& expr, Reporter& reporter) {
@@ -51,22 +43,18 @@ std::optional<Constant> comparison(ExprKind kind, std::partial_ordering order) {
 }
 
 Constant float_binary(const syntax::Expr& expr, Constant left, Constant right, Reporter& reporter) {
-  const host::DefaultFloatingPoint arithmetic;
-  // Volatile, so that the arithmetic stays between the two changes of mode.
-  const volatile double a = to_double(left), b = to_double(right);
+  const double a = to_double(left), b = to_double(right);
   if (const auto compared = comparison(expr.kind, a <=> b)) return *compared;
   if (expr.kind == ExprKind::divide && b == 0) division_by_zero(expr, reporter);
-  volatile double result = 0;
   // clang-format off
   switch (expr.kind) {
-    case ExprKind::add:      result = a + b; break;
-    case ExprKind::subtract: result = a - b; break;
-    case ExprKind::multiply: result = a * b; break;
-    case ExprKind::divide:   result = a / b; break;
+    case ExprKind::add:      return from_double(a + b);
+    case ExprKind::subtract: return from_double(a - b);
+    case ExprKind::multiply: return from_double(a * b);
+    case ExprKind::divide:   return from_double(a / b);
     default:                 return type_mismatch(expr, reporter);
   }
   // clang-format on
-  return from_double(result);
 }
 
 Constant integer_binary(const syntax::Expr& expr, Constant left, Constant right, Reporter& reporter) {
@@ -163,7 +151,8 @@ std::optional<std::uint64_t> as_operand(Constant constant, isa::Type type) {
     if (isa::kind(type) == isa::TypeKind::floating || type == Type::u16x2 || type == Type::s16x2) return {};
     return low_bits(constant.bits, type);
   }
-  if (type == Type::f32 && constant.type == Type::f64) return narrowed(constant);
+  if (type == Type::f32 && constant.type == Type::f64)
+    return std::bit_cast<std::uint32_t>(static_cast<float>(to_double(constant)));
   // ptxas does not convert a `0f` literal for an f64.
   if (type == Type::f32 || type == Type::f64 ||
       type == (constant.type == Type::f32 ? Type::b32 : Type::b64)) {

@@ -16,7 +16,8 @@ namespace {
 
 isa::Type declared_type(const syntax::Declaration& declaration, Reporter& reporter) {
   const std::string_view word = declaration.type;
-  static const auto types = isa::Slot("$stored|b128|$half|pred|texref|samplerref|surfref").words();
+  static const auto& types =
+      *new auto(isa::Slot("$stored|b128|$half|pred|texref|samplerref|surfref").words());
   if (std::ranges::find(types, word) == types.end()) {
     reporter.syntax_error({word.data() - 1, word.size() + 1}, "No register or variable can have this type.");
   }

@@ -166,6 +166,33 @@ TEST(Uninitialized, AValueShuffledFromAnAbsentLaneIsABarrierDefectOnceItIsUsed) 
         "17", "16", "shuffled from a lane that took no part"}});
 }
 
+// Only the last block shuffles, as in the test above.
+TEST(Shuffles, TheUseOfAnAbsentLanesValueIsFoundWithNoCheckOn) {
+  const auto run = [](const Bench& bench, int users) {
+    return bench.run(fmt::format("setp.lt.u32 %p, %c, 70; @%p ret; shfl.sync.down.b32 %a, %t, 4, 31, -1;"
+                                 "setp.lt.u32 %p, %t, {}; @%p red.add.u32 [%w], %a;",
+                                 users),
+                     {.grid = 71, .block = 20});
+  };
+  const LaunchResult buggy = run(Bench(DeviceOptions{}), 17);
+  EXPECT_EQ(buggy.status, Status::illegal_instruction);
+  EXPECT_THAT(problems_text(buggy), HasSubstr("block (70,0,0), thread (16,0,0)"));
+
+  const Bench repaired(DeviceOptions{});
+  EXPECT_EQ(problems_text(run(repaired, 16)), "");
+  EXPECT_EQ(repaired.w.download()[0], (4 + 19) * 16 / 2);
+}
+
+TEST(Shuffles, ABlockIsNotBlamedForWhatItWouldDoWithItsOwnResults) {
+  const LaunchResult result = Bench(DeviceOptions{})
+                                  .run(
+                                      "ld.u32 %b, [%w]; shfl.sync.down.b32 %a, %t, 4, 31, -1; setp.ne.u32 "
+                                      "%p, %b, 0; @%p red.add.u32 [%w+4], %a;"
+                                      "st.u32 [%w], 1;",
+                                      {.block = 20});
+  EXPECT_EQ(problems_text(result), "");
+}
+
 TEST(Uninitialized, TheHostsWritesAndCopiesCarryTheState) {
   const Bench bench;
   const auto is_clean = [&](int byte) {

@@ -1,9 +1,10 @@
 // Runs the commands in Markdown pages, and compares what they print with what the page shows.
 //
-// A page starts in an empty folder with a copy of ptx-tests/. A fenced block marked `title="NAME"` is written
-// to that file. In a `console` block, "$ " begins a command for bash, which goes on after a backslash. The
-// lines below are its two outputs, and then `[exit N]` unless N is 0. In them, `...` stands for any text.
-// A page is skipped from a block marked `needs="PROGRAM"` on, if that program is not installed.
+// A page starts in an empty folder with a copy of ptx-tests/ and a link to tests/. A fenced block marked
+// `title="NAME"` is written to that file. In a `console` block, "$ " begins a command for bash, which goes on
+// after a backslash. The lines below are its two outputs, and then `[exit N]` unless N is 0. In them, `...`
+// stands for any text. A page is skipped from a block marked `needs="PROGRAM"` on, if that program is not
+// installed.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -72,6 +73,7 @@ class Page : public testing::TestWithParam<std::string> {
   Page() {
     create_directories(folder_);
     copy(source_folder / "ptx-tests", folder_ / "ptx-tests", std::filesystem::copy_options::recursive);
+    create_directory_symlink(source_folder / "tests", folder_ / "tests");
   }
 
   void write(const std::string& name, const std::string& contents) const {
@@ -120,7 +122,7 @@ TEST_P(Page, ShowsWhatItsCommandsPrint) {
 
 std::vector<std::string> transcript_pages() {
   std::vector<std::string> pages{"docs/tutorial.md",      "docs/run.md",   "docs/test-files.md", "docs/ci.md",
-                                 "docs/field-reports.md", "docs/check.md", "docs/checkers.md"};
+                                 "docs/field-reports.md", "docs/check.md", "docs/checkers.md",   "README.md"};
   for (const auto& entry : std::filesystem::directory_iterator(source_folder / "tests/cli/transcripts")) {
     pages.push_back(entry.path().lexically_relative(source_folder));
   }

@@ -114,5 +114,27 @@ TEST_F(Launches, ALinkedImageOutlivesItsLinker) {
   EXPECT_EQ(download(data), (Ints{42, 2, 3, 4}));
 }
 
+TEST_F(Launches, AnImageThatRelease01LinkedStillLoadsFromAProgramsCache) {
+  using namespace std::string_literals;
+  const std::string image = "\x7fptxemu link\x43\0\0\0\0\0\0\0"s +
+                            ".version 7.0 .target sm_75 .address_size 64 .entry stop() { trap; }" +
+                            "\0\0\0\0\0\0\0\0"s;
+  EXPECT_HOLDS(errors_of([&] { EXPECT_OK(launch(load(image.data(), "stop"), 1, nullptr)); }), "trap");
+}
+
+TEST_F(Launches, TheTextOfAnAssertionCannotCommandTheTerminal) {
+  const std::string ptx = as_ptx(R"(
+.global .b8 clear[5] = {27, 91, 50, 74, 0};
+.extern .func __assertfail(.param .b64 a, .param .b64 b, .param .b32 c, .param .b64 d, .param .b64 e);
+.entry k() {
+  .reg .b64 %text;
+  cvta.global.u64 %text, clear;
+  call __assertfail, (%text, %text, 7, %text, 1);
+})");
+  const std::string text = errors_of([&] { EXPECT_OK(launch(load(ptx.c_str(), "k"), 1, nullptr)); });
+  EXPECT_HOLDS(text, R"(Assertion `\x1b[2J` failed)");
+  EXPECT_EQ(text.find('\033'), std::string::npos);
+}
+
 }  // namespace
 }  // namespace ptxemu::driver

@@ -52,6 +52,30 @@ TEST(Inspection, NeedsSomethingFromEachFatBinaryThatAProgramRegisters) {
   EXPECT_TRUE(archive.modules()[0].name.ends_with("host.ar[data.o, 1, sm_80]")) << archive.modules()[0].name;
 }
 
+TEST(Inspection, LeavesOutMachineCodeForOneOtherGpuIfTheRestLoads) {
+  const Inspection library =
+      Inspection::of(sample("mixed.fatbin") + sample("machine_code.fatbin"), "library");
+  const auto left_out = [&](const char* gpu) {
+    return library.verdict(find_gpu(gpu), drivers().back()).left_out.size();
+  };
+  EXPECT_EQ(fate(library, "sm_90", "13.0"), "PTX sm_90a, 0");
+  EXPECT_EQ(left_out("sm_90"), 1U);
+  EXPECT_EQ(left_out("sm_80"), 0U);
+  EXPECT_EQ(fate(library, "sm_70", "12.0"), "209");
+  EXPECT_EQ(library.fitting_gpu().sm, 90);
+}
+
+TEST(Inspection, WarnsOfAnInstructionThatDiffersFromOneThatRunsOnlyInItsOperand) {
+  const std::string ptx = module_with("8.0", "sm_90", 64) + R"(
+    .extern .func free(.param .u64 block);
+    .extern .func cudaGraphLaunch(.param .u64 graph);
+    .entry runs() { call free, (0); }
+    .entry other() { call cudaGraphLaunch, (0); })";
+  const Inspection inspection = Inspection::of(ptx, "k.ptx");
+  ASSERT_EQ(inspection.modules().at(0).warnings.size(), 1U);
+  EXPECT_EQ(inspection.modules()[0].warnings[0].message, "the function cudaGraphLaunch is not implemented");
+}
+
 TEST(Inspection, GoesByFatBinariesAmongTheDataWhereThereAreNoOthers) {
   const Inspection data = Inspection::of(sample("data.elf"), "data");
   EXPECT_EQ(fate(data, "sm_75", "13.0"), "209");

@@ -1,5 +1,6 @@
 // `ptxemu exec`, run as a user runs it.
 
+#include <fmt/core.h>
 #include <sys/wait.h>
 
 #include <cstdio>
@@ -72,7 +73,46 @@ TEST_F(Exec, TheReportStaysWhereItWasAskedFor) {
   expect(
       "mkdir inner; ptxemu exec --report found -- sh -c 'cd inner; static_runtime_program 5' 2>/dev/null; "
       "cat found",
-      0, {"\"out-of-bounds\""});
+      0, {"\"out-of-bounds\"", "\"launched_from\":\"main (", "static_runtime.cpp:200)\""});
+}
+
+TEST_F(Exec, TheSuppressionsAreFoundFromAnyFolder) {
+  expect(
+      "mkdir inner; touch none.supp; ptxemu exec --suppress none.supp -- sh -c 'cd inner; "
+      "static_runtime_program 4'",
+      0, {"status 0"});
+}
+
+TEST_F(Exec, AFileThatCannotBeWrittenIsNamedAndFailsTheRun) {
+  expect("ptxemu exec --report /dev/full -- static_runtime_program 5", 1,
+         {"out-of-bounds", "cannot write `/dev/full`: No space left", "1 file not written"});
+  expect(
+      "ptxemu exec --capture saved --capture-kernel increment -- sh -c \"trap '' XFSZ; ulimit -f 0; "
+      "static_runtime_program 4\"",
+      2, {"the launch of increment is not saved: cannot write", "File too large", "status 0"});
+  expect("rmdir saved", 0, {});
+}
+
+TEST_F(Exec, TheLibrariesExportOnlyTheirApi) {
+  for (const auto& [library, api] :
+       {std::pair("libptxemu.so", "_Z(T[ISV])?NK?6ptxemu"),
+        {"ptxemu/libcuda.so.1", "cu[A-Z]|ptx_run$"},
+        {"ptxemu/libcudart.so.12", "(__)?cuda[A-Z]|ptxemu_runtime_release|libcudart"},
+        {"ptxemu/libcudart.so.13", "(__)?cuda[A-Z]|ptxemu_runtime_release|libcudart"},
+        {"ptxemu/libptxemu_redirect.so", "__gmon_start__$|nvrtcCompileProgram$"}}) {
+    const Transcript others = shell(fmt::format(
+        "nm --dynamic --defined-only --just-symbols \"$build/lib/{}\" > all && grep -Ev '^({})' all", library,
+        api));
+    EXPECT_EQ(others.text, "") << library;
+  }
+}
+
+// A program's own static destructors may run after ours would, and call CUDA.
+TEST_F(Exec, TheLibrariesDestroyNothingAtExit) {
+  const Transcript registered =
+      shell(R"(nm --dynamic --print-file-name "$build"/lib/libptxemu.so "$build"/lib/ptxemu/*.so* > all &&
+               grep atexit all)");
+  EXPECT_EQ(registered.text, "");
 }
 
 TEST_F(Exec, ACapturedFaultReplaysWithNoProgram) {

@@ -168,6 +168,13 @@ TEST_F(Textures, ALevelIsGivenOrComesFromGradients) {
   EXPECT_EQ(red("level.1d", "0.8", pyramid, sampler, ", 1.0"), 60);
 }
 
+TEST_F(Textures, AnisotropyIsRefusedOnlyWhereThereAreGradients) {
+  const Image row = counting({.width = 4}, 4);
+  const Sampler sampler{.coordinates = normalized, .anisotropy = 16};
+  EXPECT_EQ(red("1d", "0.8", row, sampler), 3);
+  EXPECT_THROW(red("grad.1d", "0.8", row, sampler, ", {0.1}, {-0.5}"), Error);
+}
+
 TEST_F(Textures, ChannelsAreExtendedOrScaledByTheirFormat) {
   const std::vector<std::uint8_t> bytes{0x80, 0xff, 0x00, 0x3c};
   const auto read = [&]<class T>(T, Channel channel, std::uint8_t channels) {
