@@ -86,6 +86,14 @@ const char* const through_shared = R"(
 const char* const streaming = R"(
   mad.lo.u32 %b, %trip, 1024, %t; mad.wide.u32 %at, %b, 4, %table; ld.global.u32 %b, [%at]; add.u32 %a, %a, %b;)";
 
+// All of so many registers are live at once.
+std::string many_registers(int count) {
+  std::string body = fmt::format(".reg .b32 %v<{}>;", count);
+  for (int index = 0; index < count; ++index) body += fmt::format("add.u32 %v{0}, %a, {0};", index);
+  for (int index = 0; index < count; ++index) body += fmt::format("mad.lo.u32 %a, %a, 69069, %v{};", index);
+  return body;
+}
+
 // clang-format off
 BENCHMARK_CAPTURE(loop_body, family/integer, integers);
 BENCHMARK_CAPTURE(loop_body, family/f32, "fma.rn.f32 %f, %f, 0f3F7F0000, 0f3F800000; max.f32 %f, %f, 0f3F000000;");
@@ -100,8 +108,11 @@ BENCHMARK_CAPTURE(loop_body, family/call, "{ .param .b32 x, r; st.param.b32 [x],
 BENCHMARK_CAPTURE(loop_body, memory/streaming, streaming);
 BENCHMARK_CAPTURE(loop_body, memory/gather, "shr.u32 %b, %a, 16; mad.wide.u32 %at, %b, 4, %table; ld.global.u32 %b, [%at]; mad.lo.u32 %a, %a, 69069, %b;");
 BENCHMARK_CAPTURE(loop_body, memory/bytes, "mad.lo.u32 %b, %trip, 1024, %t; cvt.u64.u32 %at, %b; add.u64 %at, %at, %table; ld.u8 %b, [%at]; add.u32 %a, %a, %b;");
+BENCHMARK_CAPTURE(loop_body, memory/fields, "mad.lo.u32 %b, %trip, 128, %t; mad.wide.u32 %at, %b, 12, %table; ld.global.u32 %b, [%at]; add.u32 %a, %a, %b;");
+BENCHMARK_CAPTURE(loop_body, memory/vectors, "mad.lo.u32 %b, %trip, 128, %t; mad.wide.u32 %at, %b, 16, %table; ld.global.v4.u32 {%b, %c, %d, %n}, [%at]; add.u32 %a, %a, %b;");
 BENCHMARK_CAPTURE(loop_body, memory/shared, through_shared);
 BENCHMARK_CAPTURE(loop_body, memory/local, "and.b32 %b, %a, 60; mov.u32 %c, own; add.u32 %c, %c, %b; st.local.u32 [%c], %a; ld.local.u32 %b, [%c]; mad.lo.u32 %a, %a, 69069, %b;");
+BENCHMARK_CAPTURE(loop_body, many_registers, many_registers(48));
 BENCHMARK_CAPTURE(loop_body, divergence/guard, "setp.lt.s32 %p, %a, 0; @%p xor.b32 %a, %a, 0x5bd1e995; mad.lo.u32 %a, %a, 69069, 1;");
 BENCHMARK_CAPTURE(loop_body, divergence/loop, "shr.u32 %c, %a, 28; inner: mad.lo.u32 %a, %a, 69069, 1; sub.u32 %c, %c, 1; setp.gt.s32 %p, %c, 0; @%p bra inner;");
 BENCHMARK_CAPTURE(loop_body, atomics/shared, "and.b32 %b, %a, 1020; mov.u32 %c, tile; add.u32 %c, %c, %b; red.shared.add.u32 [%c], 1; mad.lo.u32 %a, %a, 69069, 1;");

@@ -1,6 +1,7 @@
 // From addresses to areas.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -49,6 +50,13 @@ class CtaAreas {
   // For a load, store or atomic that is about to run: a footprint in each area. It leaves out the threads
   // that will fault, and const and param memory.
   void visit(const engine::Op& op, Visitor& visitor);
+  // Whether the op is a load that keeps its address, and has cached memory that is all written and read-only.
+  bool last_loaded_settled_memory(const engine::Op& op) const {
+    const auto& [region, area, lasts] = windows_[op.cache];
+    return area != nullptr && area->read_only && (area->written == nullptr || area->written->all()) &&
+           op.step->kind == lower::Step::Kind::load && cta_->regions[op.cache].region.host == region.host &&
+           std::ranges::count(op.step->results, op.sources[0]) == 0;
+  }
   // Without an area, if it is one of those.
   Span find(std::uint32_t thread, const engine::Request& request);
 

@@ -38,6 +38,7 @@ class CtaChecker {
 
   engine::Cta& cta;
   bool alert = false;
+  bool minds_settled_loads = true;  // Those of memory that is all written, and read-only.
 };
 
 // Its part in a launch.

@@ -42,8 +42,16 @@ struct Footprint {
   // Calls `visit(first thread, threads, offset)` for runs of one warp's threads whose bytes are adjacent.
   template <class Visit>
   void for_each_run(Visit visit) const {
-    if (offsets != nullptr || thread_stride != 0 || affine.step[0] != bytes) {
+    if (offsets != nullptr)
       return threads->for_each([&](std::uint32_t thread) { visit(thread, 1U, offset(thread)); });
+    if (thread_stride != 0 || affine.step[0] != bytes) {
+      return geometry->for_each_row(*threads, [&](std::uint32_t warp, std::uint32_t lanes) {
+        const std::uint32_t start = warp * engine::warp_size, lowest = engine::lowest_bit(lanes);
+        const std::uint64_t step = affine.step[0] + thread_stride,
+                            origin = offset(start + lowest) - lowest * step;
+        engine::for_each_bit(lanes,
+                             [&](std::uint32_t lane) { visit(start + lane, 1U, origin + lane * step); });
+      });
     }
     const bool is_linear = geometry->is_linear(affine, UINT64_MAX);
     engine::for_each_bit(threads->warps, [&](std::uint32_t warp) {

@@ -33,11 +33,15 @@ struct Manner {
 struct Stamp {
   static constexpr std::uint8_t whole_cell = 7;
 
-  // The access of the thread that has the byte so far into the cell.
-  Stamp at(std::uint64_t offset) const {
-    Stamp part = *this;
-    if (width != whole_cell) part.thread += offset >> width;
-    return part;
+  // How many threads after the first comes the one that has the byte so far into the cell, and its access.
+  std::uint32_t threads_before(std::uint64_t offset) const {
+    return width != whole_cell ? offset >> width : 0;
+  }
+  Stamp at(std::uint64_t offset) const { return of(thread + threads_before(offset)); }
+  Stamp of(std::uint32_t other_thread) const {
+    Stamp other = *this;
+    other.thread = other_thread;
+    return other;
   }
 
   std::uint32_t cta = 0;   // Counted by cluster, and then by rank.
@@ -62,14 +66,14 @@ class Shadow {
 
   explicit Shadow(std::uint64_t bytes) : cells_((bytes / cell_bytes[0] + 1) * sizeof(Cell)) {}
 
-  // Calls `visit(cell, the stamp for it, its offset, its bytes)` for cells that make up the range.
+  // Calls `visit(cell, its offset, its bytes)` for cells that make up the range.
   template <class Visit>
-  void for_each_cell(std::uint64_t first, std::uint64_t count, const Stamp& stamp, Visit visit) {
+  void for_each_cell(std::uint64_t first, std::uint64_t count, Visit visit) {
     Cell* const cells = reinterpret_cast<Cell*>(cells_.data());
     if (Cell& cell = cells[first / 64]; count == 4 && first % 4 == 0 && cell.stamp.is_split) {
-      if (Cell& word = cell.next[first / 4 % 16]; !word.stamp.is_split) return visit(word, stamp, first, 4);
+      if (Cell& word = cell.next[first / 4 % 16]; !word.stamp.is_split) return visit(word, first, 4);
     }
-    descend<0>(cells, 0, first, first + count, first, stamp, visit);
+    descend<0>(cells, 0, first, first + count, visit);
   }
 
   void append(Cell& last, const Stamp& stamp) {
@@ -84,25 +88,23 @@ class Shadow {
 
  private:
   template <std::size_t Level, class Visit>
-  void descend(Cell* cells, std::uint64_t base, std::uint64_t first, std::uint64_t end, std::uint64_t origin,
-               const Stamp& stamp, Visit& visit) {
+  void descend(Cell* cells, std::uint64_t base, std::uint64_t first, std::uint64_t end, Visit& visit) {
     constexpr std::uint64_t size = cell_bytes[Level];
     for (std::uint64_t start = first / size * size; start < end; start += size) {
       Cell& cell = cells[(start - base) / size];
       if constexpr (size > 1) {
         if (start < first || start + size > end || cell.stamp.is_split) {
           if (!cell.stamp.is_split) split(cell, Level);
-          descend<Level + 1>(cell.next, start, std::max(first, start), std::min(end, start + size), origin,
-                             stamp, visit);
+          descend<Level + 1>(cell.next, start, std::max(first, start), std::min(end, start + size), visit);
           continue;
         }
       }
-      visit(cell, stamp.at(start - origin), start, size);
+      visit(cell, start, size);
     }
   }
 
   Cell* allocate(std::size_t count);
-  void split(Cell& cell, std::size_t level);
+  [[gnu::noinline]] void split(Cell& cell, std::size_t level);
 
   memory::Pages cells_;
   std::pmr::monotonic_buffer_resource parts_;

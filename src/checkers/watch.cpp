@@ -46,6 +46,8 @@ class CtaWatch final : public engine::CtaObserver, CtaAreas::Visitor {
   static const Op* run_access(engine::Cta& cta, const Op* op) {
     CtaWatch& self = of(cta);
     if (!self.alert_) {
+      if (!self.minds_settled_loads_ && self.areas.last_loaded_settled_memory(*op))
+        return self.load_unseen(cta, op);
       self.areas.visit(*op, self);
       self.update_alert();
       return self.handler(op)(cta, op);
@@ -73,7 +75,8 @@ class CtaWatch final : public engine::CtaObserver, CtaAreas::Visitor {
   void begin(engine::Cta& cta) override {
     areas.begin(cta);
     if (checkers_.empty()) {
-      for (const auto& checker : watch_.checkers) checkers_.push_back(checker->watch(cta));
+      for (const auto& checker : watch_.checkers)
+        minds_settled_loads_ |= checkers_.emplace_back(checker->watch(cta))->minds_settled_loads;
     }
     tell(&CtaChecker::begin);
     update_alert();
@@ -127,6 +130,16 @@ class CtaWatch final : public engine::CtaObserver, CtaAreas::Visitor {
   }
 
   engine::Handler* handler(const Op* op) const { return handlers_[op - ops_]; }
+  // The checkers hear of it, afterwards, only if it has left the region that it had cached.
+  const Op* load_unseen(engine::Cta& cta, const Op* op) {
+    const std::uint32_t lookups = cta.lookups;
+    const Op* const next = handler(op)(cta, op);
+    if (cta.lookups != lookups) {
+      areas.visit(*op, *this);
+      update_alert();
+    }
+    return next;
+  }
   const Op* conclude(const Op& op, const Op* next) {
     tell(&CtaChecker::after, op, next);
     update_alert();
@@ -142,6 +155,7 @@ class CtaWatch final : public engine::CtaObserver, CtaAreas::Visitor {
   engine::Handler* const* handlers_;
   boost::container::small_vector<std::unique_ptr<CtaChecker>, 4> checkers_;
   bool alert_ = false;
+  bool minds_settled_loads_ = false;
 };
 
 std::unique_ptr<engine::CtaObserver> Watch::observe_ctas() { return std::make_unique<CtaWatch>(*this); }

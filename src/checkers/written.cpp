@@ -25,8 +25,7 @@ bool each_word(std::uint64_t first, std::uint64_t count, Visit visit) {
 
 }  // namespace
 
-bool Written::all(std::uint64_t first, std::uint64_t count) const {
-  if (!spelt_out_) return all();
+bool Written::all_of_words(std::uint64_t first, std::uint64_t count) const {
   return each_word(first, count, [&](std::uint64_t word, std::uint64_t bits, std::uint64_t) {
     return (words()[word] & bits) == bits;
   });

@@ -15,7 +15,12 @@ class Written {
 
   bool all() const { return count_ == bytes_; }
   bool none() const { return count_ == 0; }
-  bool all(std::uint64_t first, std::uint64_t count) const;
+  bool all(std::uint64_t first, std::uint64_t count) const {
+    if (!spelt_out_) return all();
+    const std::uint64_t in_word = first % 64;
+    if (count - 1 >= 64 - in_word) return all_of_words(first, count);
+    return ~words()[first / 64] >> in_word << (64 - count) == 0;
+  }
   // A bit for each of those bytes, at most 32, that is not written.
   std::uint32_t gaps(std::uint64_t first, unsigned count) const;
 
@@ -26,6 +31,7 @@ class Written {
 
  private:
   std::uint64_t* words() const { return reinterpret_cast<std::uint64_t*>(bits_.data()); }
+  bool all_of_words(std::uint64_t first, std::uint64_t count) const;
   void spell_out();
 
   std::uint64_t bytes_;

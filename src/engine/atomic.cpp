@@ -39,39 +39,56 @@ const Op* update_elements(Cta& cta, const Op* op) {
   return op + 1;
 }
 
-template <class Word>
-Word add_words(const AtomicForm& /*form*/, Word old, Word b, Word /*c*/) {
-  return old + b;
-}
+struct Addition {
+  static std::uint64_t apply(const AtomicForm& /*form*/, std::uint64_t old, std::uint64_t b,
+                             std::uint64_t /*c*/) {
+    return old + b;
+  }
+};
 
-template <class Word, semantics::AtomicFunction AtomicForm::* Function>
-Word apply_function(const AtomicForm& form, Word old, Word b, Word c) {
-  return static_cast<Word>((form.*Function)(old, b, c));
-}
+template <semantics::AtomicFunction AtomicForm::* Function>
+struct ByFunction {
+  static std::uint64_t apply(const AtomicForm& form, std::uint64_t old, std::uint64_t b, std::uint64_t c) {
+    return (form.*Function)(old, b, c);
+  }
+};
 
 // One warp's part in an update of single words.
-template <class Word, auto Apply>
+template <class Word, class Apply, bool HasResult>
 struct WarpUpdate {
+  Word update(std::uint32_t lane, Word value) {
+    if (HasResult) old[lane] = value;
+    return static_cast<Word>(Apply::apply(form, value, b[lane], c[lane]));
+  }
+
   // One host thread runs all who can reach a CTA's shared memory, so a plain update is indivisible there.
   void plainly(std::uint32_t lanes, auto word_of) {
+    Word changed = 0;
     for_each_lane(lanes, [&](std::uint32_t lane) {
       Word& word = word_of(lane);
-      old[lane] = std::exchange(word, Apply(form, word, b[lane], c[lane]));
-      changes |= word ^ old[lane];
+      const Word before = word, after = update(lane, before);
+      word = after;
+      changed |= before ^ after;
     });
+    changes = changed;
   }
 
   // All of the lanes update the one word, and other host threads see only the outcome.
   void together(std::uint32_t lanes, Word& word) {
+    const auto outcome = [&](Word value) {
+      for_each_bit(lanes, [&](std::uint32_t lane) { value = update(lane, value); });
+      return value;
+    };
     const std::atomic_ref cell(word);
-    Word before = cell.load(), after = 0;
-    do {
-      after = before;
-      for_each_bit(lanes, [&](std::uint32_t lane) {
-        old[lane] = std::exchange(after, Apply(form, after, b[lane], c[lane]));
-      });
-    } while (after != before && !cell.compare_exchange_weak(before, after));
-    changes |= after ^ before;
+    if constexpr (std::is_same_v<Apply, Addition>) {
+      const Word sum = outcome(0), before = cell.fetch_add(sum);
+      if (HasResult) outcome(before);
+      changes |= sum;
+    } else {
+      Word before = cell.load(), after = outcome(before);
+      while (after != before && !cell.compare_exchange_weak(before, after)) after = outcome(before);
+      changes |= after ^ before;
+    }
   }
 
   void indivisibly(std::uint32_t lanes, auto word_of) {
@@ -91,16 +108,15 @@ struct WarpUpdate {
   std::array<Word, warp_size> old;
 };
 
-template <class Word, auto Apply, bool IsShared>
+template <class Word, class Apply, bool IsShared, bool HasResult>
 const Op* update_words(Cta& cta, const Op* op) {
   const AtomicForm& form = op->kept<AtomicForm>();
-  const bool has_result = !op->step->results.empty();
   const View bs = cta.registers.view(op->sources[1]),
              cs = form.compares ? cta.registers.view(op->sources[2]) : bs;
   write_results(cta, *op, [&](std::byte* const* to) {
     // `host_of(lane)` gives a lane's bytes.
     const auto update_lanes = [&](std::uint32_t warp, std::uint32_t lanes, auto host_of) {
-      WarpUpdate<Word, Apply> update{form, bs.warp<Word>(warp), cs.warp<Word>(warp)};
+      WarpUpdate<Word, Apply, HasResult> update{form, bs.warp<Word>(warp), cs.warp<Word>(warp)};
       const auto word_of = [&](std::uint32_t lane) -> Word& {
         return *reinterpret_cast<Word*>(host_of(lane));
       };
@@ -110,7 +126,7 @@ const Op* update_words(Cta& cta, const Op* op) {
         update.indivisibly(lanes, word_of);
       }
       cta.progressed |= update.changes != 0;
-      if (!has_result) return;
+      if (!HasResult) return;
       Word* const results = reinterpret_cast<Word*>(to[0]) + warp * warp_size;
       for_each_bit(lanes, [&](std::uint32_t lane) { results[lane] = update.old[lane]; });
     };
@@ -126,17 +142,25 @@ const Op* update_words(Cta& cta, const Op* op) {
       update_lanes(thread / warp_size, 1U << thread % warp_size, [&](std::uint32_t) { return host; });
     });
   });
-  if (has_result) cta.poll();
+  if (HasResult) cta.poll();
   return op + 1;
 }
 
+template <class Word, bool IsShared>
+Handler* word_handler(const Op& op) {
+  const isa::Operation& operation = op.operation();
+  const bool has_result = !op.step->results.empty();
+  if (operation.has("add") && isa::kind(operation.type()) != isa::TypeKind::floating)
+    return has_result ? update_words<Word, Addition, IsShared, true>
+                      : update_words<Word, Addition, IsShared, false>;
+  using Apply = ByFunction<IsShared ? &AtomicForm::in_shared : &AtomicForm::in_global>;
+  return has_result ? update_words<Word, Apply, IsShared, true> : update_words<Word, Apply, IsShared, false>;
+}
+
 template <class Word>
-Handler* word_handler(const isa::Operation& operation, bool is_shared) {
-  if (operation.has("add") && isa::kind(operation.type()) != isa::TypeKind::floating) {
-    return is_shared ? update_words<Word, add_words<Word>, true> : update_words<Word, add_words<Word>, false>;
-  }
-  return is_shared ? update_words<Word, apply_function<Word, &AtomicForm::in_shared>, true>
-                   : update_words<Word, apply_function<Word, &AtomicForm::in_global>, false>;
+Handler* word_handler(const Op& op) {
+  return op.step->access.space == isa::Space::shared ? word_handler<Word, true>(op)
+                                                     : word_handler<Word, false>(op);
 }
 
 // The b128 forms of exch and cas.
@@ -176,9 +200,7 @@ Handler* bind_atomic(Op& op, Binding& binding) {
   const bool depends_on_address = access.space == isa::Space::generic && form.in_global != form.in_shared;
   if (access.element_bytes < 4 || access.elements != 1 || depends_on_address || binding.code.mode.plain)
     return update_elements;
-  const bool is_shared = access.space == isa::Space::shared;
-  return access.element_bytes == 4 ? word_handler<std::uint32_t>(operation, is_shared)
-                                   : word_handler<std::uint64_t>(operation, is_shared);
+  return access.element_bytes == 4 ? word_handler<std::uint32_t>(op) : word_handler<std::uint64_t>(op);
 }
 
 }  // namespace ptxemu::engine

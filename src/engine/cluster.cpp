@@ -13,13 +13,6 @@ constexpr std::size_t longest_cycle = 16;
 
 }  // namespace
 
-Dim3 cta_position(const Launch& launch, std::uint64_t cluster, std::uint32_t rank) {
-  if (!launch.explicit_cluster) return position_of(cluster, launch.config.grid);
-  const Dim3 size = launch.cluster, outer = position_of(cluster, launch.clusters()),
-             inner = position_of(rank, size);
-  return {outer.x * size.x + inner.x, outer.y * size.y + inner.y, outer.z * size.z + inner.z};
-}
-
 void Cluster::configure(const Launch& launch, const Geometry& geometry, Supervisor& supervisor) {
   launch_ = &launch;
   ctas_.resize(launch.cluster.count());
@@ -33,7 +26,7 @@ void Cluster::configure(const Launch& launch, const Geometry& geometry, Supervis
 
 void Cluster::begin(std::uint64_t number) {
   index_ = number;
-  for (const auto& cta : ctas_) cta->begin(number, cta_position(*launch_, number, cta->rank));
+  for (const auto& cta : ctas_) cta->begin(number);
 }
 
 Cluster::Outcome Cluster::run_round() {

@@ -37,7 +37,4 @@ class Cluster {
   std::vector<std::unique_ptr<Cta>> ctas_;
 };
 
-// The CTA of that rank in that cluster.
-Dim3 cta_position(const Launch& launch, std::uint64_t cluster, std::uint32_t rank);
-
 }  // namespace ptxemu::engine

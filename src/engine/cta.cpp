@@ -79,11 +79,11 @@ void Cta::configure(const Launch& of, const Geometry& shape, Supervisor& by) {
   saved.resize(storage.has_stack ? shape.warp_count * warp_size : 0);
 }
 
-void Cta::begin(std::uint64_t cluster_number, Dim3 at) {
+void Cta::begin(std::uint64_t cluster_number) {
   const Executable& code = launch->code;
   cluster_index = cluster_number;
-  position = at;
-  index = index_of(at, launch->config.grid);
+  position = cta_position(*launch, cluster_number, rank);
+  index = launch->explicit_cluster ? index_of(position, launch->config.grid) : cluster_number;
   for (const auto& [slot, special] : code.specials) {
     if (special.varies != Special::Varies::by_cta && special.varies != Special::Varies::by_ctaid) continue;
     const bool counts_members = geometry->members > 1 && special.component == 0;
@@ -93,7 +93,7 @@ void Cta::begin(std::uint64_t cluster_number, Dim3 at) {
                                 .warp_at_a_time = code.mode.plain || launch->schedule.has_value(),
                                 .seed = launch->schedule};
   schedule.begin(code.ops, code.entry(), geometry->all, policy, index);
-  members = std::min(geometry->members, launch->config.grid.x - at.x);
+  members = std::min(geometry->members, launch->config.grid.x - position.x);
   if (members < geometry->members) schedule.keep(geometry->warps_before_member(members));
   waits.clear();
   first_fault.reset();

@@ -56,7 +56,7 @@ struct Cta {
 
   // Once for each launch, and then once for each CTA.
   void configure(const Launch& of, const Geometry& shape, Supervisor& by);
-  void begin(std::uint64_t cluster_number, Dim3 at);
+  void begin(std::uint64_t cluster_number);
   // Runs until every thread has exited, waits or has yielded. Throws Fault if that leaves them all waiting.
   void run_round();
   bool finished() const { return schedule.live().empty(); }
@@ -97,6 +97,7 @@ struct Cta {
   std::vector<CachedRegion> regions;
   std::vector<CachedRows> rows;  // One for each two of those.
   std::uint64_t executed = 0;    // Thread-instructions.
+  std::uint32_t lookups = 0;     // Counts the accesses that lay outside their op's cached region.
   std::int32_t budget = 0;
   std::uint32_t preloaded = 0;  // A bit for each Access::preload that has loaded its values.
   bool polled = false;

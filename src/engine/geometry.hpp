@@ -58,8 +58,10 @@ struct Geometry {
       tid[1][thread] = position.y;
       tid[2][thread] = position.z;
       all.add(warp, lane);
+      if (lane == 1) first_rows[warp] = rows.size();
       if (position.x == 0 || lane == 1) rows.push_back({0, warp, 0});
       rows.back().lanes |= lane;
+      ends_of_rows[warp] = rows.size();
     }
     warp_count = std::bit_width(all.warps);
   }
@@ -72,6 +74,15 @@ struct Geometry {
   }
   std::uint32_t warps_before_member(std::uint32_t member) const {
     return (1U << lowest_bit(warps_of_member(member))) - 1;
+  }
+  // Calls `visit(warp, lanes)` for those of the threads that lie in each row.
+  template <class Visit>
+  void for_each_row(const Mask& threads, Visit visit) const {
+    for_each_bit(threads.warps, [&](std::uint32_t warp) {
+      for (std::size_t row = first_rows[warp]; row < ends_of_rows[warp]; ++row) {
+        if (const std::uint32_t lanes = rows[row].lanes & threads.lanes[warp]) visit(warp, lanes);
+      }
+    });
   }
   // %tid as the kernel sees it.
   Dim3 tid_of(std::uint32_t thread) const { return position_of(in_member(thread), block); }
@@ -112,6 +123,7 @@ struct Geometry {
   std::uint32_t warp_count = 0;  // With any that are empty, between the members of a batch.
   Mask all;
   std::vector<Run> rows;  // The lanes of each warp that differ only in %tid.x.
+  std::array<std::uint16_t, max_warps> first_rows{}, ends_of_rows{};
   alignas(64) ThreadIndices tid{};
 };
 

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "engine/executable.hpp"
+#include "engine/geometry.hpp"
 #include "memory/address_space.hpp"
 #include "ptxemu/gpu.hpp"
 #include "ptxemu/launch.hpp"
@@ -50,5 +51,13 @@ struct Launch {
     return {config.grid.x / cluster.x, config.grid.y / cluster.y, config.grid.z / cluster.z};
   }
 };
+
+// The CTA of that rank in that cluster.
+inline Dim3 cta_position(const Launch& launch, std::uint64_t cluster, std::uint32_t rank) {
+  if (!launch.explicit_cluster) return position_of(cluster, launch.config.grid);
+  const Dim3 size = launch.cluster, outer = position_of(cluster, launch.clusters()),
+             inner = position_of(rank, size);
+  return {outer.x * size.x + inner.x, outer.y * size.y + inner.y, outer.z * size.z + inner.z};
+}
 
 }  // namespace ptxemu::engine

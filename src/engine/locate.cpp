@@ -90,6 +90,7 @@ std::optional<Region> find_region(const Cta& cta, const Request& request) {
 }
 
 bool refill_cache(Cta& cta, const Op& op, const Request& request) {
+  ++cta.lookups;
   // Another CTA of the cluster can exit, and its memory goes with it.
   const Resolved at = resolve(cta, request.space, request.address);
   if (at.space == Space::shared && at.owner != &cta) return false;

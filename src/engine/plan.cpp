@@ -94,6 +94,28 @@ void prefer_groups(Rows& rows, std::uint32_t bytes) {
   rows.runs = {};
 }
 
+// For an affine address that only inactive threads take outside the region, as behind a guard.
+bool plan_active_rows(Cta& cta, const Affine& address, const Addressing& addressing, const Region& region) {
+  const Geometry& geometry = *cta.geometry;
+  std::optional<Affine> offsets = short_steps(address, addressing);
+  const std::uint64_t origin = (address.base + addressing.offset) & addressing.width_mask;
+  if (!offsets || (origin & (addressing.alignment - 1)) != 0 || geometry.rows.size() > cta.found_runs.size())
+    return false;
+  offsets->base = origin - region.address;
+  const std::uint64_t step = offsets->step[0], stride = step + region.copy_offset(1);
+  std::uint64_t farthest = 0;
+  Run* next = cta.found_runs.data();
+  geometry.for_each_row(cta.active(), [&](std::uint32_t warp, std::uint32_t lanes) {
+    const std::uint32_t lane = lowest_bit(lanes), thread = warp * warp_size + lane;
+    const std::uint64_t offset = geometry.value_at(*offsets, thread);
+    farthest = std::max({farthest, offset, offset + (std::bit_width(lanes >> lane) - 1) * step});
+    *next++ = {static_cast<std::int64_t>(offset + region.copy_offset(thread) - lane * stride), warp, lanes};
+  });
+  cta.found_rows.stride = static_cast<std::int64_t>(stride);
+  cta.found_rows.runs = {cta.found_runs.data(), next};
+  return farthest <= region.bytes - addressing.bytes;
+}
+
 }  // namespace
 
 Addressing::Addressing(Op& op, Binding& binding, Intent of, bool by_warps)
@@ -150,6 +172,9 @@ PlannedRows plan_by_runs(Cta& cta, const Op& op, const Addressing& addressing) {
   const std::optional<Region> region = likely_region(cta, op, addressing, cta.active().warps);
   if (!region) return {};
   if (const PlannedRows planned = plan_by_shape(cta, op, addressing)) return planned;  // In a new region.
+  const Register& address = cta.registers[op.sources[0]];
+  if (address.is_affine() && plan_active_rows(cta, address.value, addressing, *region))
+    return {region->host, &cta.found_rows};
   const auto addresses =
       region->copy_offset(1) == 0 ? addresses_in(*region, cta, op, addressing) : std::nullopt;
   if (addresses &&

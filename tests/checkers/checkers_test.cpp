@@ -66,6 +66,16 @@ void check_pairs(Kind kind, const std::vector<Pair>& pairs) {
   }
 }
 
+TEST(Uninitialized, ALoadThatMovesOnFromWrittenMemoryIsStillWatched) {
+  const LaunchResult result = Bench().run(
+      "setp.eq.u32 %p, %c, 5; selp.b64 %at, %u, %w, %p; ld.global.u32 %a, [%at]; setp.eq.u32 %p, %a, 7; @%p "
+      "trap;",
+      {.grid = 8, .block = 32});
+  ASSERT_EQ(result.findings.size(), 1);
+  EXPECT_THAT(to_text(result.findings[0]), HasSubstr("nothing written at `u` + 0"));
+  EXPECT_EQ(result.findings[0].block.x, 5);
+}
+
 TEST(Races, EachIsFoundWithWhatIsMissingAndItsRepairIsClean) {
   const char* const flag =
       "@!%first bra wait; st.global.u32 [%w+4], 7; {}; exit;\n"

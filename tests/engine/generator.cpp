@@ -28,11 +28,11 @@ done:
 }
 .entry k(.param .u64 in, .param .u64 out) {
   .reg .pred %p<2>, %q;
-  .reg .b32 %r<8>, %loop<4>, %t, %n, %a, %b;
+  .reg .b32 %r<8>, %loop<4>, %t, %n, %a, %b, %c;
   .reg .b64 %d<3>, %in, %mine, %at;
   .reg .f32 %f;
   .shared .b32 tile[1024];
-  .local .b32 own[4];
+  .local .align 16 .b32 own[4];
   ld.param.u64 %in, [in];  ld.param.u64 %mine, [out];
   mov.u32 %r0, %tid.x;  mov.u32 %r1, %tid.y;  mov.u32 %r2, %tid.z;  mov.u32 %r3, %ctaid.x;
   mov.u32 %a, %ntid.x;  mov.u32 %b, %ntid.y;  mov.u32 %n, %ntid.z;
@@ -49,7 +49,7 @@ done:
 
 class Generator {
  public:
-  explicit Generator(std::uint32_t seed) : random_(seed) {}
+  explicit Generator(std::uint32_t seed) : random_(seed), calls_(below(3) == 0) {}
 
   std::string program() {
     for (int count = 0; count < 8; ++count) {
@@ -109,12 +109,19 @@ class Generator {
   }
 
   void access() {
-    switch (below(5)) {
+    switch (below(12)) {
+      case 4:  return line("and.b32 %a, {}, 511; sub.s32 %a, %a, 256; mul.wide.s32 %at, %a, {}; add.s64 %at, %in, %at; ld.global.u32 {}, [%at+8192];", r(), one_of({"4", "8", "16", "12"}), r());
+      case 5:  return line("and.b32 %a, {}, 1023; cvt.u64.u32 %at, %a; shl.b64 %at, %at, 2; add.s64 %at, %at, %in; ld.global.u32 {}, [%at]; ld.global.u32 {}, [%at+4]; ld.global.u32 {}, [%at+8]; ld.global.u32 {}, [%at+12];", r(), r(), r(), r(), r());
+      case 6:  return line("xor.b32 %a, %t, {}; mad.wide.u32 %at, %a, 16, %in; ld.global.v4.u32 {{{}, %a, %b, %c}}, [%at]; xor.b32 {}, %b, %c;", one_of({"0", "1", "8", "16", "40"}), r(), r());
+      case 7:  return line("mov.u32 %a, %tid.y; mov.u32 %b, %tid.x; mad.lo.u32 %a, %a, {}, %b; mad.wide.u32 %at, %a, {}, %in; ld.global.u32 {}, [%at];", one_of({"0", "5", "13"}), one_of({"4", "8", "12", "16", "20"}), r());
+      case 8:  return line("atom.global.{}32 {}, [%mine+56], {};", one_of({"add.u", "max.s", "xor.b", "exch.b"}), r(), r());
+      case 9:  return line("st.local.v4.u32 [own], {{{}, {}, %t, {}}};", r(), r(), r());
       case 0:  return line("and.b32 %a, {}, 1023; mad.wide.u32 %at, %a, 16, %in; ld.v2.u32 {{{}, %b}}, [%at+8];", r(), r());
       case 1:  return line("mad.wide.u32 %at, {}, {}, %in; ld.global.{} {}, [%at];", one_of({"%t", "%n"}), one_of({"4", "8"}), one_of({"u32", "s16", "u8"}), r());
       case 2:  return line("st.global.u32 [%mine+{}], {};", one_of({"56", "60"}), r());
       case 3:  return line("and.b32 %a, {}, 12; mov.u32 %b, own; add.u32 %a, %a, %b; st.local.u32 [%a], {}; ld.local.u32 {}, [own+4];", r(), r(), r());
-      default: return line("{{ .param .b32 a, b, c; and.b32 %a, {}, 3; st.param.b32 [a], %a; st.param.b32 [b], {}; call (c), steps, (a, b); ld.param.b32 {}, [c]; }}", r(), r(), r());
+      default: if (!calls_) return arithmetic();
+               return line("{{ .param .b32 a, b, c; and.b32 %a, {}, 3; st.param.b32 [a], %a; st.param.b32 [b], {}; call (c), steps, (a, b); ld.param.b32 {}, [c]; }}", r(), r(), r());
     }
   }
   // clang-format on
@@ -124,6 +131,8 @@ class Generator {
     line("mov.u32 %b, tile; mad.lo.u32 %a, %t, 4, %b; st.shared.u32 [%a], {}; bar.sync 0;", r());
     line("rem.u32 %a, {}, %n; mad.lo.u32 %a, %a, 4, %b; ld.shared.u32 {}, [%a]; bar.sync 0;", r(), r());
     line("vote.sync.ballot.b32 {}, {}, -1; shfl.sync.up.b32 {}, {}, 3, 0, -1;", r(), p(), r(), r());
+    line("and.b32 %a, {}, 7; shfl.sync.up.b32 {}|%p{}, {}, %a, {}, -1;", r(), r(), below(2), r(),
+         one_of({"0", "0x1800"}));
   }
 
   void branch(int depth) {
@@ -163,6 +172,7 @@ class Generator {
   }
 
   std::mt19937 random_;
+  bool calls_;  // A program that recurses does not run in batches.
   std::string text_;
   int labels_ = 0;
 };

@@ -17,12 +17,12 @@ struct Ran {
 };
 
 Ran run_generated(const Device& device, std::uint32_t seed) {
-  static constexpr std::array<Dim3, 8> blocks{
-      {{64}, {45}, {16, 4}, {3, 5, 7}, {1}, {32, 2, 2}, {256}, {1, 48}}};
+  static constexpr std::array<Dim3, 11> blocks{
+      {{64}, {45}, {16, 4}, {3, 5, 7}, {1}, {32, 2, 2}, {256}, {1, 48}, {13, 7}, {8, 8, 2}, {100}}};
   const Dim3 block = blocks[seed % blocks.size()];
   std::vector<std::uint32_t> input(generated_input_words);
   std::ranges::generate(input, std::minstd_rand(seed + 1));
-  const std::uint32_t grid = seed % 24 == 0 || seed % 24 == 2 ? 131 : 3;  // Long ones run in batches.
+  const std::uint32_t grid = seed % 5 == 0 && block.count() <= 100 ? 67 : 3;  // Long ones run in batches.
   const auto out = device.allocate<std::uint32_t>(grid * block.count() * generated_words_per_thread);
   const LaunchResult result = device.load(generate_program(seed))
                                   .kernel()

@@ -64,7 +64,9 @@ struct RaceChecker final : Checker {
 class CtaRaces final : public CtaChecker {
  public:
   CtaRaces(engine::Cta& watched, RaceChecker& checker)
-      : CtaChecker(watched), checker_(checker), order_(watched, checker.releases) {}
+      : CtaChecker(watched), checker_(checker), order_(watched, checker.releases) {
+    minds_settled_loads = false;
+  }
 
   void begin() override {
     std::shared_ptr<ClusterOrder>& cluster = checker_.newest_cluster;
@@ -125,7 +127,7 @@ class CtaRaces final : public CtaChecker {
       note_stamped(span.offset, span.offset + span.bytes);
       if (until) defers_ = false;  // It may outlast a barrier.
     }
-    record(*span.area, span.offset, span.bytes, stamp);
+    record(span, stamp, thread);
   }
 
   void release(std::uint32_t warp, std::uint32_t lanes, engine::Phase into) override {
@@ -175,30 +177,34 @@ class CtaRaces final : public CtaChecker {
         std::min(strength.scope, area.space == isa::Space::shared ? Scope::cluster : Scope::device);
     if (footprint.intent != Intent::write && footprint.op->operation().opcode != "red")
       order_.read(thread, {area.host + offset, footprint.bytes, scope, strength.acquires});
-    stamp.thread = thread;
     stamp.time = order_.time();
-    record(area, offset, footprint.bytes, stamp);
+    record({&area, offset, footprint.bytes}, stamp, thread);
     if (footprint.intent != Intent::read)
       order_.write(thread, {area.host + offset, footprint.bytes, scope, strength.releases});
   }
 
-  void record(const Footprint& footprint, Stamp stamp) {
+  [[gnu::flatten]] void record(const Footprint& footprint, const Stamp& stamp) {
     footprint.for_each_run([&](std::uint32_t thread, std::uint32_t count, std::uint64_t offset) {
-      stamp.thread = thread;
-      record(*footprint.area, offset, std::uint64_t{count} * footprint.bytes, stamp);
+      record({footprint.area, offset, std::uint64_t{count} * footprint.bytes}, stamp, thread);
     });
   }
 
-  void record(Area& area, std::uint64_t offset, std::uint64_t bytes, const Stamp& stamp) {
-    if (!area.accesses) area.accesses = std::make_unique<Shadow>(area.bytes);
+  // The thread travels beside the stamp: to change a part of one and then copy it stalls the host.
+  void record(const Span& span, const Stamp& stamp, std::uint32_t first_thread) {
+    Area& area = *span.area;
+    if (!area.accesses) [[unlikely]]
+      add_shadow(area);
     area.accesses->for_each_cell(
-        offset, bytes, stamp, [&](Cell& cell, const Stamp& own, std::uint64_t at, std::uint64_t size) {
-          if (cell.next == nullptr && (is_stale(area, cell.stamp) || takes_over(own, cell.stamp))) {
-            cell.stamp = own;
-          } else {
-            compare(area, cell, own, at, size);
-          }
+        span.offset, span.bytes, [&](Cell& cell, std::uint64_t at, std::uint64_t size) {
+          const std::uint32_t thread = first_thread + stamp.threads_before(at - span.offset);
+          if (cell.next != nullptr || !(is_stale(area, cell.stamp) || takes_over(stamp, thread, cell.stamp)))
+            return compare(area, cell, stamp.of(thread), at, size);
+          cell.stamp = stamp;
+          cell.stamp.thread = thread;
         });
+  }
+  [[gnu::noinline]] static void add_shadow(Area& area) {
+    area.accesses = std::make_unique<Shadow>(area.bytes);
   }
 
   // Whether nothing can race with it any more. Shared memory's shadow serves one cluster after another.
@@ -211,8 +217,8 @@ class CtaRaces final : public CtaChecker {
   static bool is_as_touchy(const Stamp& later, const Stamp& earlier) {
     return later.manner == earlier.manner || later.manner == Manner::of(true);
   }
-  static bool takes_over(const Stamp& later, const Stamp& earlier) {
-    return earlier.thread == later.thread && earlier.cta == later.cta && earlier.width == later.width &&
+  static bool takes_over(const Stamp& later, std::uint32_t thread, const Stamp& earlier) {
+    return earlier.thread == thread && earlier.cta == later.cta && earlier.width == later.width &&
            earlier.queue == 0 && is_as_touchy(later, earlier);
   }
 
@@ -239,7 +245,8 @@ class CtaRaces final : public CtaChecker {
   }
 
   // The stamps that the new one makes needless go. If too many of its manner remain, so does the nearest.
-  void compare(Area& area, Cell& head, const Stamp& stamp, std::uint64_t at, std::uint64_t size) {
+  [[gnu::noinline]] void compare(Area& area, Cell& head, const Stamp& stamp, std::uint64_t at,
+                                 std::uint64_t size) {
     Cell *vacant = nullptr, *nearest = nullptr;
     unsigned alike = 0, alike_in_warp = 0;
     const auto closeness = [&](const Stamp& other) {

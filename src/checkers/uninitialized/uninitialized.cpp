@@ -51,7 +51,9 @@ class CtaUninitialized final : public CtaChecker {
       : CtaChecker(watched),
         checker_(checker),
         code_(checker.kernel.code),
-        taints_(code_.program.banks.size()) {}
+        taints_(code_.program.banks.size()) {
+    minds_settled_loads = false;
+  }
 
   void begin() override {
     taints_.clear();

@@ -13,11 +13,11 @@ template <class T>
 struct Ramp {
   template <InstructionSet>
   static void run(std::byte* to, std::uint64_t first, std::uint64_t step, std::uint32_t warp_count) {
-    T* const lanes = lanes_of<T>(to, 0);
-    auto value = static_cast<T>(first);
-    for (std::size_t thread = 0; thread < std::size_t{warp_count} * warp_size; ++thread) {
-      lanes[thread] = value;
-      value += static_cast<T>(step);
+    std::array<T, warp_size> rises;
+    for (T lane = 0; lane < warp_size; ++lane) rises[lane] = lane * static_cast<T>(step);
+    for (std::size_t warp = 0; warp < warp_count; ++warp, first += warp_size * step) {
+      for (std::uint32_t lane = 0; lane < warp_size; ++lane)
+        lanes_of<T>(to, warp)[lane] = static_cast<T>(first) + rises[lane];
     }
   }
 };
@@ -102,7 +102,9 @@ struct SplitLoop {
     if (taken_warps == 0) return Taken::by_none;
 
     std::uint32_t count = 0;
-    for_each_bit(taken_warps, [&](std::uint32_t warp) { count += std::popcount(taken.lanes[warp]); });
+#pragma GCC unroll 16
+    for (std::uint32_t warp = 0; warp < max_warps; warp += 2)
+      count += std::popcount(std::uint64_t{taken.lanes[warp + 1]} << 32 | taken.lanes[warp]);
     PTXEMU_INDEPENDENT_LANES
     for (std::uint32_t warp = 0; warp < max_warps; ++warp) active.lanes[warp] ^= taken.lanes[warp];
     taken.warps = taken_warps;

@@ -86,6 +86,10 @@ template <class First, class Second>
 inline constexpr std::array<std::uint8_t, 2> result_bytes<std::pair<First, Second>>{lane_bytes<First>,
                                                                                     lane_bytes<Second>};
 
+// Another function with the same results, where that instruction set has a quicker way to them.
+template <auto F, InstructionSet>
+inline constexpr auto suited = F;
+
 template <auto F, class Result, class... Sources>
 struct LaneLoop {
   template <InstructionSet Set>
@@ -102,15 +106,16 @@ struct LaneLoop {
     for_each_run(warps, [&](std::size_t warp, std::size_t end) {
       do {
         WarpResult<Result> result({first, second}, warp);
-        over_lanes(result, {sources[Index], warp}...);
+        over_lanes<suited<F, Set>>(result, {sources[Index], warp}...);
         result.template finish<Set>();
       } while (++warp != end);
     });
   }
 
+  template <auto Function>
   static void over_lanes(WarpResult<Result>& result, WarpSource<Sources>... sources) {
     PTXEMU_INDEPENDENT_LANES
-    for (std::uint32_t lane = 0; lane < warp_size; ++lane) result.put(lane, F(sources[lane]...));
+    for (std::uint32_t lane = 0; lane < warp_size; ++lane) result.put(lane, Function(sources[lane]...));
   }
 };
 

@@ -23,12 +23,11 @@ std::uint32_t pack(const Truths& truths) {
 #if defined(PTXEMU_X86_VECTORS)
 template <>
 [[PTXEMU_AVX2]] inline std::uint32_t pack<InstructionSet::avx2>(const Truths& truths) {
-  std::uint32_t word = 0;
-  for (std::uint32_t lane = 0; lane < warp_size; lane += 8) {
-    const __m256i eight = _mm256_load_si256(reinterpret_cast<const __m256i*>(&truths[lane]));
-    word |= static_cast<std::uint32_t>(_mm256_movemask_ps(_mm256_castsi256_ps(eight))) << lane;
-  }
-  return word;
+  const auto* const eights = reinterpret_cast<const __m256i*>(truths.data());
+  const __m256i low = _mm256_packs_epi32(_mm256_load_si256(eights), _mm256_load_si256(eights + 1)),
+                high = _mm256_packs_epi32(_mm256_load_si256(eights + 2), _mm256_load_si256(eights + 3)),
+                bytes = _mm256_packs_epi16(low, high);
+  return _mm256_movemask_epi8(_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
 }
 
 template <>

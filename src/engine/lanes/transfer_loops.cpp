@@ -3,7 +3,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "engine/lanes/pack.hpp"
+#include "engine/lanes/records.hpp"
 
 namespace ptxemu::engine {
 namespace {
@@ -68,81 +68,103 @@ struct Storing<T, std::index_sequence<Element...>> {
   }
 };
 
-// Moves `Count` lanes from `first` on.
-template <class Way, std::int64_t Count>
-void move_all(const auto& lanes, std::int64_t first, std::byte* host, auto stride) {
-  PTXEMU_INDEPENDENT_LANES
-  for (std::int64_t lane = 0; lane < Count; ++lane) Way::move(lanes, first + lane, host + lane * stride);
+// Moves `Count` lanes from `first` on, in order, that each have four words. It needs AVX2.
+template <std::int64_t Count>
+void move_quads([[maybe_unused]] const auto& lanes, [[maybe_unused]] std::int64_t first,
+                [[maybe_unused]] auto host_of) {
+#if defined(PTXEMU_X86_VECTORS)
+#pragma GCC unroll 4
+  for (std::int64_t at = 0; at < Count; at += 8) {
+    move_eight_quads(lanes, first + at,
+                     {host_of(at), host_of(at + 1), host_of(at + 2), host_of(at + 3), host_of(at + 4),
+                      host_of(at + 5), host_of(at + 6), host_of(at + 7)});
+  }
+#endif
 }
 
-// Moves the chosen ones of a group's lanes, which lie side by side, and touches no other.
-template <class Way>
-void move_chosen(const auto& lanes, std::int64_t first, std::uint32_t chosen, std::byte* host, auto stride) {
-  if (chosen == whole_group) return move_all<Way, group_size>(lanes, first, host, stride);
-  if (chosen == 0) return;
-  PTXEMU_INDEPENDENT_LANES
-  for (std::int64_t lane = 0; lane < group_size; ++lane) {
-    if ((chosen & lane_bits<std::uint32_t>[lane]) != 0) Way::move(lanes, first + lane, host + lane * stride);
-  }
-}
+// The ways to move a warp's lanes, or some of them, with that instruction set.
+template <class Way, InstructionSet Set>
+struct Moves {
+  using Adjacent = Stride<Way::bytes>;
+  static constexpr bool by_quads =
+      Set == InstructionSet::avx2 && Way::bytes == 16 && sizeof(typename Way::Value) == 4;
 
-// Moves a warp's chosen lanes one by one, in order, so that the last store to an address wins. A load may
-// touch the other lanes too.
-template <class Way>
-void move_singly(const auto& lanes, std::uint32_t chosen, auto host_of) {
-  constexpr int few_lanes = 14;  // More are quicker loaded all, without a branch.
-  if (!Way::writes && std::popcount(chosen) > few_lanes) chosen = all_lanes;
-  if (Way::bytes == sizeof(typename Way::Value) || chosen != all_lanes) {
-    return for_each_lane(chosen, [&](std::uint32_t lane) { Way::move(lanes, lane, host_of(lane)); });
+  // `Count` lanes from `first` on. That one is at `host`.
+  template <std::int64_t Count>
+  static void all(const auto& lanes, std::int64_t first, std::byte* host, auto stride) {
+    if constexpr (by_quads && Count >= 8 && stride != 0) {
+      move_quads<Count>(lanes, first, [=](std::int64_t lane) { return host + lane * stride; });
+    } else {
+      PTXEMU_INDEPENDENT_LANES
+      for (std::int64_t lane = 0; lane < Count; ++lane) Way::move(lanes, first + lane, host + lane * stride);
+    }
   }
-  // A thread's elements travel together, and are sorted into their registers as vectors.
-  alignas(64) std::array<std::byte, warp_size * Way::bytes> lined_up;
-  if (Way::writes) move_all<Way, warp_size>(lanes, 0, lined_up.data(), Stride<Way::bytes>{});
-  for_each_lane(all_lanes, [&](std::uint32_t lane) {
-    std::byte *const own = &lined_up[lane * Way::bytes], *const host = host_of(lane);
-    std::memcpy(Way::writes ? host : own, Way::writes ? own : host, Way::bytes);
-  });
-  if (!Way::writes) move_all<Way, warp_size>(lanes, 0, lined_up.data(), Stride<Way::bytes>{});
-}
+
+  // The chosen ones of `Count` lanes from `first` on. A load may touch those between them too.
+  template <std::int64_t Count>
+  static void some(const auto& lanes, std::int64_t first, std::uint32_t chosen, std::byte* host,
+                   auto stride) {
+    if (chosen == all_lanes >> (warp_size - Count)) return all<Count>(lanes, first, host, stride);
+    if (chosen == 0) return;
+    if constexpr (Set != InstructionSet::avx512) {
+      without_masks(lanes, first, chosen, host, stride);
+    } else if constexpr (Count > group_size) {
+      some<group_size>(lanes, first, chosen & whole_group, host, stride);
+      some<group_size>(lanes, first + group_size, chosen >> group_size, host + group_size * stride, stride);
+    } else {
+      PTXEMU_INDEPENDENT_LANES
+      for (std::int64_t lane = 0; lane < Count; ++lane) {
+        if ((chosen & lane_bits<std::uint32_t>[lane]) != 0)
+          Way::move(lanes, first + lane, host + lane * stride);
+      }
+    }
+  }
+
+  // Before AVX-512, masked stores are slow or missing. Pieces that overlap do instead.
+  static void without_masks(const auto& lanes, std::int64_t first, std::uint32_t chosen, std::byte* host,
+                            auto stride) {
+    const std::int64_t low = lowest_bit(chosen), end = std::bit_width(chosen);
+    const auto piece = [&]<std::int64_t Count>(Stride<Count>, std::int64_t lane) {
+      all<Count>(lanes, first + lane, host + lane * stride, stride);
+    };
+    if (end - low < 4 || (Way::writes && ((chosen + (chosen & -chosen)) & chosen) != 0)) {
+      for_each_bit(chosen, [&](std::int64_t lane) { piece(Stride<1>{}, lane); });
+    } else if (end - low < 8) {
+      piece(Stride<4>{}, low);
+      piece(Stride<4>{}, end - 4);
+    } else {
+      for (std::int64_t lane = low; lane < end - 8; lane += 8) piece(Stride<8>{}, lane);
+      piece(Stride<8>{}, end - 8);
+    }
+  }
+
+  // A warp's chosen lanes one by one, in order, so that the last store to an address wins. A load may touch
+  // the other lanes too.
+  static void singly(const auto& lanes, std::uint32_t chosen, auto host_of) {
+    constexpr int few_lanes = by_quads ? 6 : 14;  // More are quicker loaded all, without a branch.
+    if (!Way::writes && std::popcount(chosen) > few_lanes) chosen = all_lanes;
+    if (Way::bytes == sizeof(typename Way::Value) || chosen != all_lanes) {
+      for_each_lane(chosen, [&](std::uint32_t lane) { Way::move(lanes, lane, host_of(lane)); });
+    } else if constexpr (by_quads) {
+      move_quads<warp_size>(lanes, 0, host_of);
+    } else {
+      // A thread's elements travel together, and are sorted into their registers as vectors.
+      alignas(64) std::array<std::byte, warp_size * Way::bytes> lined_up;
+      if (Way::writes) all<warp_size>(lanes, 0, lined_up.data(), Adjacent{});
+      for_each_lane(all_lanes, [&](std::uint32_t lane) {
+        std::byte *const own = &lined_up[lane * Way::bytes], *const host = host_of(lane);
+        std::memcpy(Way::writes ? host : own, Way::writes ? own : host, Way::bytes);
+      });
+      if (!Way::writes) all<warp_size>(lanes, 0, lined_up.data(), Adjacent{});
+    }
+  }
+};
 
 template <class Way>
 void prefetch_lanes(const std::byte* host, std::int64_t lanes) {
   for (std::int64_t line = 0; line < lanes * Way::bytes; line += cache_line)
     __builtin_prefetch(host + line, 0, second_level);
 }
-
-#if defined(PTXEMU_X86_VECTORS)
-using Words [[gnu::vector_size(64)]] = std::uint32_t;
-using SignedWords [[gnu::vector_size(64)]] = std::int32_t;
-
-// One field of each of an array of short records. A compiler may not read the bytes between them.
-template <class T>
-[[PTXEMU_AVX512]] void load_fields(const std::byte* host, const Rows& rows, std::uint32_t warps,
-                                   std::byte* to) {
-  std::array<__mmask64, 4> spans;  // Of a group's bytes, for each 64.
-  for (std::int64_t part = 0, left = (group_size - 1) * rows.stride + sizeof(T); part < 4; ++part, left -= 64)
-    spans[part] = left <= 0 ? 0 : _bzhi_u64(UINT64_MAX, left);
-  const Words bytes =
-      Words{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * static_cast<std::uint32_t>(rows.stride);
-  const Words bits_above = 8 * (4 - std::uint32_t{sizeof(T)} - bytes % 4);
-  const auto places = reinterpret_cast<__m512i>(bytes / 4);
-  const __mmask16 in_second_half = _mm512_cmpge_epi32_mask(places, _mm512_set1_epi32(32));
-  for (; warps != 0; warps &= warps - 1) {
-    for (std::uint32_t group = 2 * lowest_bit(warps), end = group + 2; group < end; ++group) {
-      const std::byte* const first = host + rows.groups[group];
-      const __m512i low = _mm512_permutex2var_epi32(_mm512_maskz_loadu_epi8(spans[0], first), places,
-                                                    _mm512_maskz_loadu_epi8(spans[1], first + 64));
-      const __m512i high = _mm512_permutex2var_epi32(_mm512_maskz_loadu_epi8(spans[2], first + 128), places,
-                                                     _mm512_maskz_loadu_epi8(spans[3], first + 192));
-      using Fields = std::conditional_t<std::is_signed_v<T>, SignedWords, Words>;
-      auto words = reinterpret_cast<Words>(_mm512_mask_blend_epi32(in_second_half, low, high));
-      if constexpr (sizeof(T) < 4) words <<= bits_above;
-      const Fields fields = reinterpret_cast<Fields>(words) >> (32 - 8 * sizeof(T));
-      std::memcpy(to + std::size_t{group} * sizeof fields, &fields, sizeof fields);
-    }
-  }
-}
-#endif
 
 template <class Way>
 struct MoveRows {
@@ -152,29 +174,36 @@ struct MoveRows {
   static void run(std::byte* host, const Rows& rows, const Mask& active,
                   const typename Way::Elements* elements) {
     const auto held = Way::hold(elements);
-    if (!rows.runs.empty()) return move_runs(host, rows, active, held);
+    if (!rows.runs.empty()) return move_runs<Moves<Way, Set>>(host, rows, active, held);
     if (rows.is_one_row && (!Way::writes || active.has_whole_warps()))
-      return move_one_row(host, rows.ahead, active.warps, held);
+      return move_one_row<Moves<Way, Set>>(host, rows.ahead, active.warps, held);
 #if defined(PTXEMU_X86_VECTORS)
-    if constexpr (Set == InstructionSet::avx512 && !Way::writes &&
-                  Way::bytes == sizeof(typename Way::Value) && Way::bytes <= 4) {
-      if (rows.stride > Way::bytes && rows.stride <= longest_record)
-        return load_fields<typename Way::Value>(host, rows, active.warps, elements[0]);
+    if constexpr (!Way::writes && Way::bytes == sizeof(typename Way::Value) && Way::bytes <= 4) {
+      if (rows.stride > Way::bytes && rows.stride <= longest_record) {
+        if constexpr (Set == InstructionSet::avx512)
+          return load_fields<typename Way::Value>(host, rows, active.warps, elements[0]);
+        if constexpr (Set == InstructionSet::avx2 && Way::bytes == 4) {
+          constexpr std::array by_size{load_word_fields<2>, load_word_fields<3>, load_word_fields<4>};
+          return by_size[rows.stride / 4 - 2](host, rows, active.warps, elements[0]);
+        }
+      }
     }
 #endif
-    move_groups(host, rows, active, held);
+    move_groups<Moves<Way, Set>>(host, rows, active, held);
   }
 
+  template <class Move>
   static void move_one_row(std::byte* host, std::int64_t ahead, std::uint32_t warps, const auto& held) {
     for_each_run(warps, [&](std::size_t warp, std::size_t end) {
       do {
         std::byte* const first = host + warp * warp_size * Way::bytes;
         prefetch_lanes<Way>(first + ahead, warp_size);
-        move_all<Way, warp_size>(Way::of_warp(held, warp), 0, first, Adjacent{});
+        Move::template all<warp_size>(Way::of_warp(held, warp), 0, first, Adjacent{});
       } while (++warp != end);
     });
   }
 
+  template <class Move>
   static void move_groups(std::byte* host, const Rows& rows, const Mask& active, const auto& held) {
     const std::int64_t stride = rows.stride, ahead = rows.ahead;
     // Calls `move(lanes, chosen, low, high)` with each warp's two groups.
@@ -191,59 +220,67 @@ struct MoveRows {
           prefetch_lanes<Way>(high + ahead, group_size);
         }
         if (!Way::writes) chosen = all_lanes;
-        move_chosen<Way>(lanes, 0, chosen & whole_group, low, Adjacent{});
-        move_chosen<Way>(lanes, group_size, chosen >> group_size, high, Adjacent{});
+        Move::template some<group_size>(lanes, 0, chosen & whole_group, low, Adjacent{});
+        Move::template some<group_size>(lanes, group_size, chosen >> group_size, high, Adjacent{});
       });
     } else if (!Way::writes && stride == 0) {
       for_each_warp([](const auto& lanes, std::uint32_t /*chosen*/, std::byte* low, std::byte* high) {
-        move_all<Way, group_size>(lanes, 0, low, Stride<0>{});
-        move_all<Way, group_size>(lanes, group_size, high, Stride<0>{});
+        Move::template all<group_size>(lanes, 0, low, Stride<0>{});
+        Move::template all<group_size>(lanes, group_size, high, Stride<0>{});
       });
     } else {
       for_each_warp([&](const auto& lanes, std::uint32_t chosen, std::byte* low, std::byte* high) {
+        for (std::int64_t line = 0; stride <= longest_record && line < group_size * stride;
+             line += cache_line) {
+          __builtin_prefetch(low + ahead + line, 0, second_level);
+          __builtin_prefetch(high + ahead + line, 0, second_level);
+        }
         high -= group_size * stride;
-        move_singly<Way>(lanes, chosen, [&](std::uint32_t lane) {
-          return (lane < group_size ? low : high) + lane * stride;
-        });
+        Move::singly(lanes, chosen,
+                     [&](std::int64_t lane) { return (lane < group_size ? low : high) + lane * stride; });
       });
     }
   }
 
+  template <class Move>
   static void move_runs(std::byte* host, const Rows& rows, const Mask& active, const auto& held) {
     const std::int64_t stride = rows.stride, ahead = rows.ahead;
-    for (const Run& run : rows.runs) {
-      const std::uint32_t chosen = run.lanes & active.lanes[run.warp];
-      if (chosen == 0) continue;
-      const auto lanes = Way::of_warp(held, run.warp);
-      const auto move_halves = [&](std::byte* first, auto step) {
-        move_chosen<Way>(lanes, 0, chosen & whole_group, first, step);
-        move_chosen<Way>(lanes, group_size, chosen >> group_size, first + group_size * step, step);
-      };
-      std::byte* const first = host + run.offset;
-      if (stride == Way::bytes) {
-        if (ahead != 0) prefetch_lanes<Way>(first + lowest_bit(chosen) * stride + ahead, 1);
-        move_halves(first, Adjacent{});
-      } else if (!Way::writes && stride == 0) {
+    // Calls `move(lanes, chosen, lane 0's bytes)` for each run.
+    const auto for_each_active_run = [&](auto move) {
+      for (const Run& run : rows.runs) {
+        if (const std::uint32_t chosen = run.lanes & active.lanes[run.warp])
+          move(Way::of_warp(held, run.warp), chosen, host + run.offset);
+      }
+    };
+    if (stride == Way::bytes) {
+      for_each_active_run([&](const auto& lanes, std::uint32_t chosen, std::byte* first) {
+        if (ahead != 0) prefetch_lanes<Way>(first + lowest_bit(chosen) * Way::bytes + ahead, 1);
+        Move::template some<warp_size>(lanes, 0, chosen, first, Adjacent{});
+      });
+    } else if (!Way::writes && stride == 0) {
+      for_each_active_run([](const auto& lanes, std::uint32_t chosen, const std::byte* first) {
         alignas(Way::bytes) std::array<std::byte, Way::bytes> value;  // A copy may be read for every lane.
         std::memcpy(value.data(), first, Way::bytes);
-        move_halves(value.data(), Stride<0>{});
-      } else {
-        for_each_bit(chosen, [&](std::uint32_t lane) { Way::move(lanes, lane, first + lane * stride); });
-      }
+        Move::template some<warp_size>(lanes, 0, chosen, value.data(), Stride<0>{});
+      });
+    } else {
+      for_each_active_run([&](const auto& lanes, std::uint32_t chosen, std::byte* first) {
+        for_each_lane(chosen, [&](std::uint32_t lane) { Way::move(lanes, lane, first + lane * stride); });
+      });
     }
   }
 };
 
 template <class Way>
 struct MoveScattered {
-  template <InstructionSet>
+  template <InstructionSet Set>
   static void run(const Scatter& plan, const Mask& active, const typename Way::Elements* elements) {
     const auto held = Way::hold(elements);
     std::byte* const base = plan.base;
     for_each_bit(plan.warps, [&](std::size_t warp) {
       const std::uint32_t* const offsets = &plan.offsets[warp * warp_size];
-      move_singly<Way>(Way::of_warp(held, warp), active.lanes[warp],
-                       [&](std::uint32_t lane) { return base + offsets[lane]; });
+      Moves<Way, Set>::singly(Way::of_warp(held, warp), active.lanes[warp],
+                              [&](std::int64_t lane) { return base + offsets[lane]; });
     });
   }
 };

@@ -74,9 +74,11 @@ constexpr Sum mad(T a, T b, Sum c) {
   return add<Sum>(Multiply(a, b), c);
 }
 
-// Hosts have no vectors of integer division, so it is done in f64. A reciprocal that errs low gives 48 bits
+constexpr u64 long_quotient(u64 a, u64 b) { return a / b; }
+
+// The same in f64, since hosts have no vectors of integer division. A reciprocal that errs low gives 48 bits
 // of the quotient, then the rest but for the last unit.
-constexpr u64 long_quotient(u64 a, u64 b) {
+constexpr u64 long_quotient_in_f64(u64 a, u64 b) {
   const f64 reciprocal = (1 - 0x1p-50) / static_cast<f64>(b);
   const auto most = static_cast<u64>(static_cast<f64>(a) * reciprocal);
   const u64 left = a - most * b;
@@ -85,13 +87,13 @@ constexpr u64 long_quotient(u64 a, u64 b) {
 }
 
 // Division by zero gives all ones. The least integer divided by -1 gives itself.
-template <class T>
+template <class T, auto LongQuotient = long_quotient>
 constexpr T div(T a, T b) {
   const bool overflows = std::is_signed_v<T> && a == std::numeric_limits<T>::min() && b == T(-1);
   const T divisor = overflows || b == 0 ? T{1} : b;
   T quotient = 0;
   if constexpr (sizeof(T) == 8) {
-    quotient = static_cast<T>(long_quotient(abs(a), abs(divisor)));
+    quotient = static_cast<T>(LongQuotient(abs(a), abs(divisor)));
     quotient = (a < 0) != (divisor < 0) ? neg(quotient) : quotient;
   } else {
     // Up to 32 bits, the quotient never rounds up to the next integer.
@@ -100,9 +102,9 @@ constexpr T div(T a, T b) {
   return b == 0 ? T(-1) : quotient;
 }
 
-template <class T>
+template <class T, auto LongQuotient = long_quotient>
 constexpr T rem(T a, T b) {
-  const T remainder = sub(a, mul_lo(div(a, b), b));
+  const T remainder = sub(a, mul_lo(div<T, LongQuotient>(a, b), b));
   return b == 0 ? T(-1) : remainder;
 }
 
