@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "engine/executable.hpp"
+#include "lower/limits.hpp"
 #include "lower/program.hpp"
 
 namespace ptxemu::api {
@@ -51,6 +52,17 @@ std::vector<std::size_t> kinds_in(const validate::Module& module, std::uint32_t 
   return kinds;
 }
 
+std::vector<Diagnostic> unimplemented_in(const validate::Module& module, std::uint32_t kernel,
+                                         const lower::Placement& placement, const Gpu& gpu) {
+  try {
+    return engine::Executable(lower::lower(module, kernel, placement, {.optimise = false}), gpu.sm,
+                              {.plain = true})
+        .unimplemented;
+  } catch (const lower::PastLimit& error) {
+    return error.diagnostics();
+  }
+}
+
 }  // namespace
 
 KernelInfo describe(const validate::Module& module, std::uint32_t kernel) {
@@ -72,14 +84,13 @@ std::vector<Diagnostic> UnimplementedFinder::warnings_for(const validate::Module
     if (!module.functions[index].entry || !module.functions[index].defined) continue;
     const std::vector<std::size_t> kinds = kinds_in(module, index, gpu);
     if (all_run(kinds)) continue;
-    const engine::Executable code(lower::lower(module, index, placement, {.optimise = false}), gpu.sm,
-                                  {.plain = true});
-    for (Diagnostic warning : code.unimplemented) {
+    const std::vector<Diagnostic> unimplemented = unimplemented_in(module, index, placement, gpu);
+    for (Diagnostic warning : unimplemented) {
       warning.severity = Diagnostic::Severity::warning;
       if (named.insert(warning.message).second) warnings.push_back(std::move(warning));
     }
     const std::lock_guard lock(mutex_);
-    if (code.unimplemented.empty()) running_.insert(kinds.begin(), kinds.end());
+    if (unimplemented.empty()) running_.insert(kinds.begin(), kinds.end());
   }
   return warnings;
 }

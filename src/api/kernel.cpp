@@ -7,6 +7,7 @@
 #include "api/state.hpp"
 #include "host/files.hpp"
 #include "host/floating_point.hpp"
+#include "lower/limits.hpp"
 #include "report/text.hpp"
 
 namespace ptxemu {
@@ -112,6 +113,46 @@ LaunchResult run_kernel(api::KernelState& kernel, const LaunchConfig& config,
                                          .schedule = device.options.schedule});
 }
 
+LaunchResult launch_kernel(api::KernelState& kernel, const LaunchConfig& config,
+                           std::span<const std::byte> parameters) {
+  if (auto refusal = api::refuse_launch(kernel, config)) return std::move(*refusal);
+  check_block_range(config);
+  check_trace(config);
+
+  const std::shared_ptr<api::DeviceState>& device = kernel.module.device;
+  std::optional<Memory> workspace;
+  if (config.cooperative) {
+    workspace = api::make_memory(device, [](memory::AddressSpace& space) -> auto& {
+      return space.allocate(memory::Allocation::Kind::variable, workspace_bytes, "the grid's workspace", {});
+    });
+  }
+  LaunchResult result = run_kernel(kernel, config, parameters, workspace ? workspace->address() : Address{});
+  result.status = as_driver_says(result.status, device->driver);
+  if (result.findings.empty()) return result;
+  const std::string origin = config.origin ? config.origin() : "";
+  for (Finding& finding : result.findings) {
+    finding.status = as_driver_says(finding.status, device->driver);
+    finding.launched_from = origin;
+  }
+  if (!device->options.report.empty()) append_to_report(device->options.report, result);
+  return result;
+}
+
+// `pack` fills in the block of parameters, which is aligned as the engine needs it.
+template <class Pack>
+LaunchResult launch_within_limits(api::KernelState& kernel, const LaunchConfig& config, const Pack& pack) {
+  try {
+    std::vector<std::byte> parameters(kernel.info.parameter_bytes);
+    pack(parameters);
+    return launch_kernel(kernel, config, parameters);
+  } catch (const lower::PastLimit& error) {
+    return {.status = error.status(), .refusal = error.diagnostics()};
+  } catch (const std::bad_alloc&) {
+    return {.status = Status::out_of_memory,
+            .refusal = {{.message = "the host is out of memory for the launch"}}};
+  }
+}
+
 }  // namespace
 
 const KernelInfo& Kernel::info() const { return state_->info; }
@@ -125,10 +166,10 @@ LaunchResult Kernel::launch_with(const LaunchConfig& config, std::span<const Arg
     refuse_arguments(info(), fmt::format("takes {}, and was given {}",
                                          counted(info().parameters.size(), "argument"), arguments.size()));
   }
-  std::vector<std::byte> block(info().parameter_bytes);
-  for (std::size_t index = 0; index < arguments.size(); ++index)
-    pack_argument(*state_, index, arguments[index], block);
-  return launch_packed(config, block);
+  return launch_within_limits(*state_, config, [&](std::span<std::byte> block) {
+    for (std::size_t index = 0; index < arguments.size(); ++index)
+      pack_argument(*state_, index, arguments[index], block);
+  });
 }
 
 LaunchResult Kernel::launch_packed(const LaunchConfig& config, std::span<const std::byte> parameters) const {
@@ -136,35 +177,9 @@ LaunchResult Kernel::launch_packed(const LaunchConfig& config, std::span<const s
     refuse_arguments(info(), fmt::format("takes {} of parameters, and was given {}",
                                          counted(info().parameter_bytes, "byte"), parameters.size()));
   }
-  if (auto refusal = api::refuse_launch(*state_, config)) return std::move(*refusal);
-  check_block_range(config);
-  check_trace(config);
-  // The engine reads them with aligned accesses.
-  const std::vector<std::byte> aligned(parameters.begin(), parameters.end());
-
-  const std::shared_ptr<api::DeviceState>& device = state_->module.device;
-  std::optional<Memory> workspace;
-  if (config.cooperative) {
-    workspace = api::make_memory(device, [](memory::AddressSpace& space) -> auto& {
-      return space.allocate(memory::Allocation::Kind::variable, workspace_bytes, "the grid's workspace", {});
-    });
-  }
-  LaunchResult result;
-  try {
-    result = run_kernel(*state_, config, aligned, workspace ? workspace->address() : Address{});
-  } catch (const std::bad_alloc&) {
-    return {.status = Status::out_of_memory,
-            .refusal = {{.message = "the host ran out of memory for the launch"}}};
-  }
-  result.status = as_driver_says(result.status, device->driver);
-  if (result.findings.empty()) return result;
-  const std::string origin = config.origin ? config.origin() : "";
-  for (Finding& finding : result.findings) {
-    finding.status = as_driver_says(finding.status, device->driver);
-    finding.launched_from = origin;
-  }
-  if (!device->options.report.empty()) append_to_report(device->options.report, result);
-  return result;
+  return launch_within_limits(*state_, config, [&](std::span<std::byte> block) {
+    std::ranges::copy(parameters.first(block.size()), block.begin());
+  });
 }
 
 }  // namespace ptxemu

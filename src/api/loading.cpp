@@ -75,6 +75,7 @@ std::shared_ptr<ModuleState> load_module(const std::shared_ptr<DeviceState>& dev
   }
   allocate_variables(*module);
   for (const auto& [index, memory] : module->variables) {
+    module->variable_indices.emplace(module->checked.variables[index].name, index);
     for (const validate::Relocation& relocation : module->checked.variables[index].relocations) {
       const std::uint64_t bits = relocated(*module, relocation) >> relocation.shift;
       memory.write(std::as_bytes(std::span(&bits, 1)).first(relocation.bytes), relocation.offset);

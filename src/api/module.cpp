@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/describe.hpp"
+#include "api/host_memory.hpp"
 #include "api/state.hpp"
 #include "report/text.hpp"
 
@@ -19,10 +20,9 @@ std::string listed(const std::vector<std::string>& names) {
   return fmt::to_string(fmt::join(shown, ", "));
 }
 
-// The one of `names` that is `wanted`, as it stands or demangled.
+// The one of `names` that is `wanted` once it is demangled.
 std::size_t find_name(const std::vector<std::string>& names, std::string_view wanted, std::string_view what,
                       const std::string& module) {
-  if (const auto exact = std::ranges::find(names, wanted); exact != names.end()) return exact - names.begin();
   std::vector<std::string> plain, matching;
   for (const std::string& name : names) {
     plain.push_back(function_name(name));
@@ -55,8 +55,10 @@ const std::vector<Diagnostic>& Module::warnings() const {
   const std::lock_guard lock(state_->device->mutex);
   if (!state_->warnings) {
     std::vector<Diagnostic> warnings = state_->checked.warnings;
-    std::ranges::move(api::UnimplementedFinder().warnings_for(state_->checked, state_->device->gpu),
-                      std::back_inserter(warnings));
+    const auto find = [&] {
+      return api::UnimplementedFinder().warnings_for(state_->checked, state_->device->gpu);
+    };
+    std::ranges::move(api::within_host_memory(find), std::back_inserter(warnings));
     state_->warnings = std::move(warnings);
   }
   return *state_->warnings;
@@ -86,10 +88,10 @@ Kernel Module::kernel(std::string_view wanted) const {
   const std::lock_guard lock(state_->device->mutex);
   auto known = state_->kernels.find(function);
   if (known == state_->kernels.end()) {
-    known =
-        state_->kernels
-            .emplace(function, api::KernelState{*state_, function, api::describe(state_->checked, function)})
-            .first;
+    known = api::within_host_memory([&] {
+      api::KernelState kernel{*state_, function, api::describe(state_->checked, function)};
+      return state_->kernels.emplace(function, std::move(kernel)).first;
+    });
   }
   return Kernel({state_, &known->second});
 }
@@ -103,8 +105,12 @@ Kernel Module::kernel() const {
 }
 
 Memory Module::variable(std::string_view wanted) const {
-  const std::size_t index = find_name(variable_names(), wanted, "variable", name());
-  return std::next(state_->variables.begin(), static_cast<std::ptrdiff_t>(index))->second;
+  auto entry = state_->variable_indices.find(wanted);
+  if (entry == state_->variable_indices.end()) {
+    const std::vector<std::string> names = variable_names();
+    entry = state_->variable_indices.find(names[find_name(names, wanted, "variable", name())]);
+  }
+  return state_->variables.at(entry->second);
 }
 
 }  // namespace ptxemu

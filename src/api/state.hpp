@@ -92,6 +92,7 @@ struct ModuleState {
   std::map<std::uint32_t, Memory> variables;  // By index in the checked module.
   std::vector<engine::Constant> constants;
 
+  std::map<std::string_view, std::uint32_t> variable_indices;
   std::map<std::string_view, std::uint32_t> entries;
   std::map<std::uint32_t, KernelState> kernels;
   std::optional<std::vector<Diagnostic>> warnings;

@@ -171,6 +171,7 @@ Exit run_kernel(const RunWords& words) {
   if (!result.report_failure.empty()) throw UsageError("{}", result.report_failure);
   if ((config.trace || config.statistics) && std::ferror(stderr) != 0) return Exit::usage;
   if (result.status == Status::not_supported) return Exit::not_implemented;
+  if (result.status == Status::out_of_memory) return Exit::usage;
   return result.clean() ? Exit::success : Exit::failure;
 }
 

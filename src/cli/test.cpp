@@ -19,6 +19,7 @@
 #include "cli/testing/selection.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
+#include "host/threads.hpp"
 #include "report/text.hpp"
 
 namespace ptxemu::cli {
@@ -156,7 +157,7 @@ std::vector<Outcome> run_in_parallel(const std::vector<Test>& tests, Runner& run
   const unsigned workers = words.update || tests.size() < 2 ? 1
                            : threads == 0                   ? cores
                                                             : std::min(threads, cores);
-  tbb::task_arena(static_cast<int>(workers)).execute([&] {
+  tbb::task_arena(static_cast<int>(host::threads_with_room(workers))).execute([&] {
     tbb::parallel_pipeline(words.update ? 1 : tests.size() + 1,
                            tbb::make_filter<void, std::size_t>(tbb::filter_mode::serial_in_order, take) &
                                tbb::make_filter<std::size_t, std::size_t>(tbb::filter_mode::parallel, run) &

@@ -10,17 +10,19 @@
 
 #include "engine/batch.hpp"
 #include "engine/worker.hpp"
+#include "host/threads.hpp"
 
 namespace ptxemu::engine {
 
 struct Engine::State {
   tbb::task_arena& pool() {
     if (!arena) {
+      const unsigned most = host::threads_with_room(threads);
       // TBB keeps to the number of cores unless it is told otherwise.
-      if (threads > static_cast<unsigned>(tbb::info::default_concurrency())) {
-        permission.emplace(tbb::global_control::max_allowed_parallelism, threads);
+      if (most > static_cast<unsigned>(tbb::info::default_concurrency())) {
+        permission.emplace(tbb::global_control::max_allowed_parallelism, most);
       }
-      arena.emplace(static_cast<int>(threads));
+      arena.emplace(static_cast<int>(most));
     }
     return *arena;
   }

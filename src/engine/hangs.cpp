@@ -79,7 +79,7 @@ void fail_blocked(Cta& cta) {
 }
 
 std::uint64_t fingerprint(const Cta& cta) {
-  const std::size_t slots = cta.launch->code.program.banks.size();
+  const std::size_t slots = 64 * cta.launch->code.program.live.front().size();
   std::uint64_t sum = 0;  // The order of the groups does not matter.
   for (const Group& group : cta.schedule.parked()) {
     std::size_t digest = boost::hash_range(group.threads.lanes.begin(), group.threads.lanes.end());

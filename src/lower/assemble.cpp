@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "lower/draft.hpp"
+#include "lower/limits.hpp"
 #include "lower/liveness.hpp"
 
 namespace ptxemu::lower {
@@ -27,6 +28,9 @@ class Assembler {
   Program run() && {
     for (const Body& body : draft_.bodies) liveness_.push_back(analyse_liveness(body, draft_.registers));
     number_slots();
+    std::uint64_t blocks = 0;
+    for (const Body& body : draft_.bodies) blocks += body.blocks.size();
+    live_set_bits.check(blocks * written_slots_);
     for (std::size_t body = draft_.bodies.size(); body-- > 0;) append(draft_.bodies[body], liveness_[body]);
 
     std::unordered_map<std::uint32_t, std::uint32_t> entries;
@@ -57,18 +61,27 @@ class Assembler {
       program_.banks.insert(program_.banks.end(), totals[bank], static_cast<Bank>(bank));
     }
 
-    for (Slot reg = 0; reg < slots_.size(); ++reg) {
-      if (draft_.registers[reg].role == Register::Role::local) continue;
-      slots_[reg] = program_.banks.size();
-      program_.banks.push_back(draft_.registers[reg].bank);
-      if (draft_.registers[reg].role == Register::Role::lasting) lasting_.push_back(slots_[reg]);
-    }
+    number_shared(Register::Role::transfer);
+    lasting_ = number_shared(Register::Role::lasting);
+    written_slots_ = program_.banks.size();
+    number_shared(Register::Role::input);
     for (std::size_t body = 0; body < draft_.bodies.size(); ++body) {
       for (const auto& [reg, number] : liveness_[body].numbers) {
         const auto bank = static_cast<std::size_t>(draft_.registers[reg].bank);
         slots_[reg] = bank_starts_[bank] + firsts_[draft_.bodies[body].family][bank] + number;
       }
     }
+  }
+
+  // Gives each register of that role the next slot.
+  std::vector<Slot> number_shared(Register::Role role) {
+    std::vector<Slot> given;
+    for (Slot reg = 0; reg < slots_.size(); ++reg) {
+      if (draft_.registers[reg].role != role) continue;
+      slots_[reg] = given.emplace_back(program_.banks.size());
+      program_.banks.push_back(draft_.registers[reg].bank);
+    }
+    return given;
   }
 
   std::vector<Slot> slots_between(const Counts& first, const Counts& end) const {
@@ -91,7 +104,7 @@ class Assembler {
                                  .recursive = recursive});
 
     // Wherever a thread is parked, it needs what its callers hold.
-    std::vector<std::uint64_t> always((program_.banks.size() + 63) / 64);
+    std::vector<std::uint64_t> always(written_slots_ / 64 + 1);
     const auto insert = [](std::vector<std::uint64_t>& set, Slot slot) {
       set[slot / 64] |= std::uint64_t{1} << slot % 64;
     };
@@ -132,6 +145,7 @@ class Assembler {
   std::vector<Counts> ends_;
   Counts bank_starts_{};
   std::vector<Slot> lasting_;
+  std::size_t written_slots_ = 0;  // Inputs come after them, and so take no room in the live sets.
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "lower/call_graph.hpp"
 
 #include "lower/components.hpp"
+#include "lower/limits.hpp"
 
 namespace ptxemu::lower {
 namespace {
@@ -52,6 +53,7 @@ CallGraph::CallGraph(const validate::Module& module, std::uint32_t kernel) {
   std::vector<std::uint32_t> functions{kernel};
   std::unordered_map<std::uint32_t, std::uint32_t> node_of{{kernel, 0}};
   Graph graph;
+  std::uint64_t edge_count = 0;
   while (graph.size() < functions.size()) {
     const validate::Function& caller = module.functions[functions[graph.size()]];
     auto& edges = graph.emplace_back();
@@ -60,6 +62,7 @@ CallGraph::CallGraph(const validate::Module& module, std::uint32_t kernel) {
       for (const std::uint32_t callee : callees_[&instruction] = find_callees(module, caller, instruction)) {
         const auto [node, is_new] = node_of.emplace(callee, functions.size());
         if (is_new) functions.push_back(callee);
+        call_edges.check(++edge_count);
         edges.push_back(node->second);
       }
     }

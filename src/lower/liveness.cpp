@@ -5,6 +5,8 @@
 #include <queue>
 #include <utility>
 
+#include "lower/limits.hpp"
+
 namespace ptxemu::lower {
 namespace {
 
@@ -97,6 +99,7 @@ class LivenessAnalysis {
       const std::uint32_t block = pending.back();
       pending.pop_back();
       if (block < floor || std::exchange(visited_[block], life.reg) == life.reg) continue;
+      live_registers.check(++pairs_);
       result_.live_in[block].push_back(life.reg);
       life.cover(starts_[block]);
       for (const std::uint32_t before : predecessors_[block]) {
@@ -136,6 +139,7 @@ class LivenessAnalysis {
   std::vector<Life> lives_;
   std::unordered_map<Slot, std::size_t> index_;
   Liveness result_;
+  std::uint64_t pairs_ = 0;  // In Liveness::live_in.
 };
 
 }  // namespace

@@ -5,11 +5,17 @@
 
 #include "lower/components.hpp"
 #include "lower/draft.hpp"
+#include "lower/limits.hpp"
 
 namespace ptxemu::lower {
 namespace {
 
 using Blocks = std::vector<std::uint32_t>;
+
+struct Region {
+  Blocks blocks;
+  std::uint32_t loops = 0;  // Around it.
+};
 
 constexpr std::uint32_t absent = UINT32_MAX;
 
@@ -24,15 +30,15 @@ class Orderer {
 
   Blocks order() && {
     // Regions that are still to be ordered, the next one last. One of a single block is ready.
-    pending_.push_back(reachable());
+    pending_.push_back({reachable()});
     Blocks ordered;
     while (!pending_.empty()) {
-      const Blocks region = std::move(pending_.back());
+      const auto [region, loops] = std::move(pending_.back());
       pending_.pop_back();
       if (region.size() == 1) {
         ordered.push_back(region[0]);
       } else {
-        split(region);
+        split(region, loops);
       }
     }
     return ordered;
@@ -53,7 +59,7 @@ class Orderer {
     return found;
   }
 
-  void split(const Blocks& region) {
+  void split(const Blocks& region, std::uint32_t loops) {
     Graph graph(region.size());
     for (std::uint32_t node = 0; node < region.size(); ++node) position_[region[node]] = node;
     for (std::uint32_t node = 0; node < region.size(); ++node) {
@@ -67,8 +73,11 @@ class Orderer {
     for (auto component = components.rbegin(); component != components.rend(); ++component) {
       const bool is_loop = is_cyclic(graph, *component);
       for (std::uint32_t& node : *component) node = region[node];
-      if (is_loop) pending_.push_back({close_loop(*component)});
-      pending_.push_back(std::move(*component));
+      if (is_loop) {
+        loop_depth.check(loops + 1);
+        pending_.push_back({Blocks{close_loop(*component)}});
+      }
+      pending_.push_back({std::move(*component), loops + 1});
     }
   }
 
@@ -87,7 +96,7 @@ class Orderer {
   std::vector<Block>& blocks_;
   Blocks discovery_;
   Blocks position_;  // In the region that is being split.
-  std::vector<Blocks> pending_;
+  std::vector<Region> pending_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <tbb/info.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
@@ -12,8 +13,10 @@
 #include <numeric>
 #include <utility>
 
+#include "api/host_memory.hpp"
 #include "api/inspect/state.hpp"
 #include "host/files.hpp"
+#include "host/threads.hpp"
 #include "image/elf.hpp"
 #include "image/image.hpp"
 
@@ -121,8 +124,8 @@ void check_all(std::vector<FoundPtx>& found, const image::Passed& passed, const 
     state.modules[i].bytes = text.size();
     if (options.progress) options.progress(done += size_of(i), total);
   };
-  tbb::task_arena arena(options.threads == 0 ? tbb::task_arena::automatic
-                                             : static_cast<int>(options.threads));
+  const unsigned threads = options.threads != 0 ? options.threads : tbb::info::default_concurrency();
+  tbb::task_arena arena(static_cast<int>(host::threads_with_room(threads)));
   arena.execute([&] { tbb::parallel_for(std::size_t{0}, found.size(), check_next); });
 }
 
@@ -130,10 +133,11 @@ std::shared_ptr<InspectionState> inspect_image(std::string_view bytes, const std
                                                const InspectOptions& options, const image::Passed& passed) {
   auto state = std::make_shared<InspectionState>();
   state->name = name;
-  image::naming(name, [&] {
+  const auto inspect = [&] {
     Survey survey(image::containers(bytes, passed), passed, *state);
     check_all(survey.found, passed, options, *state);
-  });
+  };
+  within_host_memory([&] { image::naming(name, inspect); });
   return state;
 }
 
