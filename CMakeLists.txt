@@ -3,7 +3,7 @@ project(ptxemu VERSION 0.1.0 DESCRIPTION "Runs NVIDIA PTX on a CPU" LANGUAGES CX
 
 option(PTXEMU_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(PTXEMU_WERROR "Treat warnings as errors" OFF)
-option(PTXEMU_FUZZ "Build tests/fuzz with libFuzzer, and everything with ASan and UBSan; needs Clang" OFF)
+option(PTXEMU_FUZZ "Build tests/fuzz with libFuzzer; see the preset `fuzz`" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -17,8 +17,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 if(PTXEMU_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 # An emulator that is not optimised is of no use, even inside another project's debug build.

@@ -3,7 +3,8 @@ ptxemu_part(engine USES ptxemu_lower ptxemu_semantics TBB::tbb)
 # The loops over lanes are compiled once for each instruction set, which a quick build can do without.
 # Each file of them is a unit of its own, so that they compile side by side.
 file(GLOB lane_sources CONFIGURE_DEPENDS lanes/*.cpp)
-set(lane_options $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+# Clang warns of each loop that may be vectorised and is not, as under a sanitizer.
+set(lane_options $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic> $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 target_compile_options(ptxemu_engine PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
 # An affine value is worked out a word at a time, and to read it back as a vector stalls the host.
 set_source_files_properties(shapes.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)

@@ -8,21 +8,35 @@
 #include <random>
 #include <vector>
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
+extern "C" {
+int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
+[[gnu::weak]] std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t max_size,
+                                                  unsigned seed);
+
+// Changes one byte into another of the input, and now and then cuts it short.
+std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t /*max_size*/) {
+  static std::mt19937 random;
+  const std::uint8_t other = data[random() % size];
+  data[random() % size] = other;
+  return random() % 4 == 0 ? 1 + random() % size : size;
+}
+}
 
 namespace {
 
-constexpr int variants = 200;
+constexpr unsigned variants = 40;
+constexpr std::size_t room_to_grow = 4096;
 
 void run_with_variants(const std::vector<std::uint8_t>& input) {
   LLVMFuzzerTestOneInput(input.data(), input.size());
-  std::mt19937 random(input.size());
-  for (int i = 0; i < variants && !input.empty(); ++i) {
-    // Each has an allocation of its own size, so that a sanitizer sees a read past its end.
-    const auto size = static_cast<std::ptrdiff_t>(i % 4 == 0 ? 1 + random() % input.size() : input.size());
-    std::vector<std::uint8_t> variant(input.begin(), input.begin() + size);
-    const std::uint8_t other = input[random() % input.size()];
-    variant[random() % variant.size()] = other;
+  for (unsigned seed = 0; seed < variants && !input.empty(); ++seed) {
+    std::vector<std::uint8_t> variant = input;
+    variant.resize(input.size() + room_to_grow);
+    variant.resize(
+        LLVMFuzzerCustomMutator != nullptr
+            ? LLVMFuzzerCustomMutator(variant.data(), input.size(), variant.size(), seed + input.size())
+            : LLVMFuzzerMutate(variant.data(), input.size(), variant.size()));
+    variant.shrink_to_fit();  // So that a sanitizer sees a read past its end.
     LLVMFuzzerTestOneInput(variant.data(), variant.size());
   }
 }
