@@ -81,6 +81,7 @@ TEST(OutOfMemory, IsAStatusOfTheRuntime) {
       reinterpret_cast<RegisterBinary>(dlsym(RTLD_DEFAULT, "__cudaRegisterFatBinary"))(with_variable.c_str());
   reinterpret_cast<RegisterFunction>(dlsym(RTLD_DEFAULT, "__cudaRegisterFunction"))(binary, &stub, "affine",
                                                                                     "affine");
+  ASSERT_EQ(cuInit(0), ok);  // The runtime would try that twice, and so hide a failure.
   Address data{};
   int zero = 0, five = 5;
   std::array<void*, 3> arguments{&data, &zero, &five};
