@@ -25,8 +25,14 @@ void set_launch_inputs(Cta& cta) {
       cta.registers.replace(input.slot, {parameter_value(input, launch.parameters)});
     }
   }
+  const Dim3 grid = launch.config.grid;
+  const std::array<std::uint32_t, 4> extents{grid.x, grid.y, grid.z, 1};
+  cta.own_specials.clear();
   for (const auto& [slot, special] : launch.code.specials) {
-    if (special.varies == Special::Varies::by_launch) {
+    if (special.varies == Special::Varies::by_cta ||
+        (special.varies == Special::Varies::by_ctaid && extents[special.component] > 1)) {
+      cta.own_specials.push_back({slot, special});
+    } else if (special.varies == Special::Varies::by_launch) {
       cta.registers.replace(slot, {special.value(cta, special.component)});
     } else if (special.varies == Special::Varies::by_thread) {
       cta.geometry->all.for_each([&, to = slot, value = special.value](std::uint32_t thread) {
@@ -67,6 +73,9 @@ void Cta::configure(const Launch& of, const Geometry& shape, Supervisor& by) {
   regions.assign(of.code.cache_entries, {});
   rows.assign(of.code.cache_entries / 2, {});
   set_launch_inputs(*this);
+  schedule.configure(of.code.ops, {.lockstep = of.module().target < 70,
+                                .warp_at_a_time = of.code.mode.plain || of.schedule.has_value(),
+                                .seed = of.schedule});
 
   shared_bytes = memory::align_up(storage.shared.back().offset + of.config.shared, 64);
   const std::size_t all_shared = shared_bytes * shape.members + 1;
@@ -84,15 +93,11 @@ void Cta::begin(std::uint64_t cluster_number) {
   cluster_index = cluster_number;
   position = cta_position(*launch, cluster_number, rank);
   index = launch->explicit_cluster ? index_of(position, launch->config.grid) : cluster_number;
-  for (const auto& [slot, special] : code.specials) {
-    if (special.varies != Special::Varies::by_cta && special.varies != Special::Varies::by_ctaid) continue;
+  for (const auto& [slot, special] : own_specials) {
     const bool counts_members = geometry->members > 1 && special.component == 0;
     registers.replace(slot, {special.value(*this, special.component), {0, 0, counts_members ? 1U : 0U}});
   }
-  const Schedule::Policy policy{.lockstep = launch->module().target < 70,
-                                .warp_at_a_time = code.mode.plain || launch->schedule.has_value(),
-                                .seed = launch->schedule};
-  schedule.begin(code.ops, code.entry(), geometry->all, policy, index);
+  schedule.begin(code.entry(), geometry->all, index);
   members = std::min(geometry->members, launch->config.grid.x - position.x);
   if (members < geometry->members) schedule.keep(geometry->warps_before_member(members));
   waits.clear();

@@ -112,6 +112,7 @@ struct Cta {
   Supervisor* supervisor = nullptr;
   std::unique_ptr<CtaObserver> observer;
 
+  std::vector<Executable::SpecialInput> own_specials;  // Those that differ between this launch's CTAs.
   Dim3 position;
   std::uint64_t index = 0;    // In grid order.
   std::uint32_t members = 1;  // The last batch of a row of the grid may lack some.

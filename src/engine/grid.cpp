@@ -35,9 +35,8 @@ Share Grid::take(std::uint64_t count) {
   return {first, std::min(first + count, end_)};
 }
 
-bool Grid::is_wanted(std::uint64_t cluster) const {
+bool Grid::meets_range(std::uint64_t cluster) const {
   const auto& range = launch_.config.blocks;
-  if (!range || !launch_.explicit_cluster) return true;
   for (std::uint32_t rank = 0; rank < launch_.cluster.count(); ++rank) {
     const std::uint64_t index = index_of(cta_position(launch_, cluster, rank), launch_.config.grid);
     if (index >= range->first && index <= range->last) return true;

@@ -31,7 +31,7 @@ class Grid {
   Share take(std::uint64_t count);
   std::uint64_t untaken() const { return end_ - std::min(end_, next_.load(std::memory_order_relaxed)); }
   // False if --blocks leaves all of the cluster's CTAs out.
-  bool is_wanted(std::uint64_t cluster) const;
+  bool is_wanted(std::uint64_t cluster) const { return !launch_.explicit_cluster || !launch_.config.blocks || meets_range(cluster); }
   void count(std::uint64_t ctas, std::uint64_t thread_instructions);
   void keep_output(const Cluster& cluster);
 
@@ -60,6 +60,7 @@ class Grid {
   LaunchResult finish();
 
  private:
+  bool meets_range(std::uint64_t cluster) const;
   void keep_finding(const Cluster& cluster, Finding finding, std::uint64_t cut);
 
   struct Printed {

@@ -36,7 +36,7 @@ struct alignas(64) Register {
   bool is_affine() const { return shape <= Shape::affine; }
 
   Affine value;                  // Cut to the bank's width. An indexed one has only the base.
-  View lanes;                    // Without data until they are first read, unless it is a vector.
+  View lanes{};                  // Without data until they are first read, unless it is a vector.
   std::byte* storage = nullptr;  // Lanes for each warp. Those of a uniform value lie just before them.
   Shape shape = Shape::uniform;
   Bank bank = Bank::narrow;

@@ -6,17 +6,19 @@ namespace ptxemu::engine {
 
 using State = Group::State;
 
-void Schedule::begin(std::span<const Op> ops, const Op* entry, const Mask& threads, const Policy& policy,
-                     std::uint64_t cta_index) {
-  end_ = limit_ = ops.data() + ops.size();
-  parked_.clear();
-  needs_.clear();
-  live_ = threads;
+void Schedule::configure(std::span<const Op> ops, const Policy& policy) {
+  end_ = ops.data() + ops.size();
   policy_ = policy;
-  focus_ = policy.warp_at_a_time ? 0 : all_lanes;
-  if (policy.seed)
-    random_.seed(((*policy.seed + 1) * 0x9e37'79b9'7f4a'7c15 + cta_index) * 0xbf58'476d'1ce4'e5b9 >> 33);
-  park(entry, threads);
+}
+
+void Schedule::begin(const Op* entry, const Mask& threads, std::uint64_t cta_index) {
+  parked_.clear();
+  parked_.emplace_back(entry, State::ready, threads);
+  needs_.assign(1, entry->live);
+  live_ = threads;
+  focus_ = policy_.warp_at_a_time ? 0 : all_lanes;
+  if (policy_.seed)
+    random_.seed(((*policy_.seed + 1) * 0x9e37'79b9'7f4a'7c15 + cta_index) * 0xbf58'476d'1ce4'e5b9 >> 33);
 }
 
 Group* Schedule::find(const Op* at, State state) {

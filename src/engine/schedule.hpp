@@ -34,8 +34,9 @@ class Schedule {
     std::optional<std::uint64_t> seed;  // For the order of warps; else the lowest comes first.
   };
 
-  void begin(std::span<const Op> ops, const Op* entry, const Mask& threads, const Policy& policy,
-             std::uint64_t cta_index);
+  // Once for each launch, and then once for each CTA.
+  void configure(std::span<const Op> ops, const Policy& policy);
+  void begin(const Op* entry, const Mask& threads, std::uint64_t cta_index);
 
   // Makes the next ready group the active one, and gives its op. Null if there is none.
   const Op* resume();

@@ -32,8 +32,8 @@ struct Variants {
 
 // A value for every thread. With a stride of 0, all warps share the same 32 lanes.
 struct View {
-  const std::byte* data = nullptr;
-  std::size_t stride = 0;
+  const std::byte* data;
+  std::size_t stride;
 
   template <class T>
   const T* warp(std::size_t index) const {
@@ -168,7 +168,7 @@ struct Scatter {
 // A lane lies in a region if it is at most `count` above `lowest`. Its offset there is that distance,
 // shifted, plus `rest`.
 struct Addresses {
-  View lanes;
+  View lanes{};
   std::uint64_t lowest = 0;
   std::uint32_t count = 0;
   std::uint32_t shift = 0;
