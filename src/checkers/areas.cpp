@@ -79,6 +79,7 @@ void GlobalAreas::remove_malloc_block(std::uint64_t address) {
 void CtaAreas::begin(engine::Cta& cta) {
   if (cta_ == nullptr) {
     cta_ = &cta;
+    footprint_ = {.geometry = cta.geometry, .threads = &cta.active()};
     windows_.resize(cta.launch->code.cache_entries);
     shared_ = {.space = Space::shared, .bytes = cta.shared_bytes, .host = cta.shared.data(), .owner = &cta};
     local_ = {.space = Space::local,
@@ -189,11 +190,10 @@ void CtaAreas::visit(const engine::Op& op, Visitor& visitor) {
   const lower::Access& access = op.step->access;
   const std::uint64_t width_mask =
       engine::width_mask(cta_->registers[op.sources[0]].bank) & engine::address_mask(access.space);
-  Footprint footprint{.op = &op,
-                      .intent = intent_of(*op.step),
-                      .bytes = access.bytes(),
-                      .geometry = cta_->geometry,
-                      .threads = &cta_->active()};
+  Footprint& footprint = footprint_;
+  footprint.op = &op;
+  footprint.intent = intent_of(*op.step);
+  footprint.bytes = access.bytes();
   Window& window = windows_[op.cache];
   if (!fit(footprint, window, width_mask)) {
     const std::uint64_t address = cta_->registers.get(op.sources[0], cta_->active().first_thread());

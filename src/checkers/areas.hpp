@@ -80,6 +80,7 @@ class CtaAreas {
   Area shared_, local_;
   Written shared_written_, local_written_;
   std::vector<Window> windows_;  // The last of each op.
+  Footprint footprint_;          // Of the op that is being visited.
   std::array<std::uint64_t, engine::max_threads> offsets_;
 };
 

@@ -148,6 +148,7 @@ class CtaWatch final : public engine::CtaObserver, CtaAreas::Visitor {
   void update_alert() {
     alert_ = false;
     for (const auto& checker : checkers_) alert_ |= checker->alert;
+    if (alert_ && !watch_.kernel.watches_every_op) watch_.kernel.watch_every_op();
   }
 
   Watch& watch_;
@@ -160,6 +161,7 @@ class CtaWatch final : public engine::CtaObserver, CtaAreas::Visitor {
 
 std::unique_ptr<engine::CtaObserver> Watch::observe_ctas() { return std::make_unique<CtaWatch>(*this); }
 
+// Null for a step that matters only to an alert checker.
 engine::Handler* watching_handler(const lower::Step& step) {
   using Kind = lower::Step::Kind;
   if (step.kind == Kind::load || step.kind == Kind::store || step.kind == Kind::atomic)
@@ -167,10 +169,10 @@ engine::Handler* watching_handler(const lower::Step& step) {
   if (step.kind == Kind::service &&
       (step.service == lower::Service::malloc || step.service == lower::Service::free))
     return CtaWatch::run_heap_call;
-  if (step.kind != Kind::instruction) return CtaWatch::run_if_alert;
+  if (step.kind != Kind::instruction) return nullptr;
   const std::string& opcode = step.form->operation->opcode;
   const bool orders = opcode == "bar" || opcode == "barrier" || opcode == "fence" || opcode == "membar";
-  return orders ? CtaWatch::run : CtaWatch::run_if_alert;
+  return orders ? CtaWatch::run : nullptr;
 }
 
 }  // namespace
@@ -179,7 +181,17 @@ CtaAreas& areas_of(const engine::Cta& cta) { return CtaWatch::of(cta).areas; }
 
 WatchedKernel::WatchedKernel(lower::Program program, int device, engine::Mode mode)
     : code(std::move(program), device, mode), provenance(code.program) {
-  for (Op& op : code.ops) handlers.push_back(std::exchange(op.run, watching_handler(*op.step)));
+  for (Op& op : code.ops) {
+    handlers.push_back(op.run);
+    if (engine::Handler* const watching = watching_handler(*op.step)) op.run = watching;
+  }
+}
+
+void WatchedKernel::watch_every_op() const {
+  for (Op& op : code.ops) {
+    if (op.run == handlers[code.index_of(&op)]) op.run = CtaWatch::run_if_alert;
+  }
+  watches_every_op = true;
 }
 
 LaunchResult run_watched(engine::Engine& engine, const WatchedKernel& kernel, engine::Launch launch,

@@ -16,7 +16,11 @@ class WatchedKernel {
  public:
   WatchedKernel(lower::Program program, int device, engine::Mode mode);
 
-  engine::Executable code;
+  // Until a checker is first alert, the ops that only an alert one sees keep their own handlers.
+  void watch_every_op() const;
+
+  mutable engine::Executable code;
+  mutable bool watches_every_op = false;
   std::vector<engine::Handler*> handlers;  // Of each op.
   Provenance provenance;
 };

@@ -74,8 +74,8 @@ void Cta::configure(const Launch& of, const Geometry& shape, Supervisor& by) {
   rows.assign(of.code.cache_entries / 2, {});
   set_launch_inputs(*this);
   schedule.configure(of.code.ops, {.lockstep = of.module().target < 70,
-                                .warp_at_a_time = of.code.mode.plain || of.schedule.has_value(),
-                                .seed = of.schedule});
+                                   .warp_at_a_time = of.code.mode.plain || of.schedule.has_value(),
+                                   .seed = of.schedule});
 
   shared_bytes = memory::align_up(storage.shared.back().offset + of.config.shared, 64);
   const std::size_t all_shared = shared_bytes * shape.members + 1;

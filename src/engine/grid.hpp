@@ -31,7 +31,9 @@ class Grid {
   Share take(std::uint64_t count);
   std::uint64_t untaken() const { return end_ - std::min(end_, next_.load(std::memory_order_relaxed)); }
   // False if --blocks leaves all of the cluster's CTAs out.
-  bool is_wanted(std::uint64_t cluster) const { return !launch_.explicit_cluster || !launch_.config.blocks || meets_range(cluster); }
+  bool is_wanted(std::uint64_t cluster) const {
+    return !launch_.explicit_cluster || !launch_.config.blocks || meets_range(cluster);
+  }
   void count(std::uint64_t ctas, std::uint64_t thread_instructions);
   void keep_output(const Cluster& cluster);
 

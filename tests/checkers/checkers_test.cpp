@@ -76,6 +76,18 @@ TEST(Uninitialized, ALoadThatMovesOnFromWrittenMemoryIsStillWatched) {
   EXPECT_EQ(result.findings[0].block.x, 5);
 }
 
+TEST(Uninitialized, AGapInATileThatIsReadAcrossIsFound) {
+  // Thread (x, y) writes word 9y + x, and reads word 9x + y.
+  const char* const body =
+      "mov.u32 %c, %tid.y; mad.lo.u32 %a, %c, 36, %own; sub.u32 %b, %a, %s; setp.eq.u32 %p, %b, {};"
+      "@!%p st.shared.u32 [%a], 1; bar.sync 0;"
+      "mad.lo.u32 %a, %t, 36, %s; mad.lo.u32 %a, %c, 4, %a; ld.shared.u32 %a, [%a]; setp.eq.u32 %p, %a, 7; "
+      "@%p trap;";
+  EXPECT_THAT(problems_text(Bench().run(fmt::format(fmt::runtime(body), 280), {.block = {8, 8}})),
+              HasSubstr("nothing written at `tile` + 280"));
+  EXPECT_EQ(problems_text(Bench().run(fmt::format(fmt::runtime(body), -1), {.block = {8, 8}})), "");
+}
+
 TEST(Races, EachIsFoundWithWhatIsMissingAndItsRepairIsClean) {
   const char* const flag =
       "@!%first bra wait; st.global.u32 [%w+4], 7; {}; exit;\n"

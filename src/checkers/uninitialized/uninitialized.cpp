@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <map>
+#include <ranges>
 
 #include "checkers/checkers.hpp"
 #include "checkers/uninitialized/taint.hpp"
@@ -224,8 +225,22 @@ class CtaUninitialized final : public CtaChecker {
 
   static bool is_surely_written(const Footprint& footprint) {
     const std::uint64_t bytes = footprint.end - footprint.first;
-    return footprint.thread_stride == 0 && bytes <= most_bytes_at_once &&
-           footprint.area->written->all(footprint.first, bytes);
+    return footprint.thread_stride == 0 &&
+           ((bytes <= most_bytes_at_once && footprint.area->written->all(footprint.first, bytes)) ||
+            reads_written_columns(footprint));
+  }
+
+  // For a tile that is read across, where the threads of each %tid.x lie side by side.
+  static bool reads_written_columns(const Footprint& footprint) {
+    const engine::Geometry& geometry = *footprint.geometry;
+    if (footprint.offsets != nullptr || footprint.affine.step[1] != footprint.bytes ||
+        geometry.block.z != 1 || footprint.threads->threads != geometry.all.threads) {
+      return false;
+    }
+    return std::ranges::all_of(std::views::iota(0U, geometry.block.x), [&](std::uint32_t x) {
+      return footprint.area->written->all(footprint.affine.base + x * footprint.affine.step[0],
+                                          std::uint64_t{geometry.block.y} * footprint.bytes);
+    });
   }
 
   // Adjacent runs are marked as one.
