@@ -84,6 +84,18 @@ void check_trace(const LaunchConfig& config) {
   if (!config.trace->step) throw Error(Status::invalid_value, "the trace has no function to call");
 }
 
+// The grid of a .blocksareclusters kernel is given in clusters, and its block may be left to .reqntid.
+LaunchConfig in_blocks(LaunchConfig config, const validate::Function& kernel) {
+  if (!kernel.blocks_are_clusters) return config;
+  const auto times = [](std::uint64_t clusters, std::uint32_t blocks) {
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(clusters * blocks, UINT32_MAX));
+  };
+  const Dim3 grid = config.grid, cluster = kernel.required_cluster.value_or(Dim3{});
+  config.grid = {times(grid.x, cluster.x), times(grid.y, cluster.y), times(grid.z, cluster.z)};
+  if (config.block == Dim3{}) config.block = kernel.required_block.value_or(Dim3{});
+  return config;
+}
+
 LaunchResult run_kernel(api::KernelState& kernel, const LaunchConfig& config,
                         std::span<const std::byte> parameters, Address workspace) {
   const api::ModuleState& module = kernel.module;
@@ -144,7 +156,8 @@ LaunchResult launch_within_limits(api::KernelState& kernel, const LaunchConfig& 
   try {
     std::vector<std::byte> parameters(kernel.info.parameter_bytes);
     pack(parameters);
-    return launch_kernel(kernel, config, parameters);
+    return launch_kernel(kernel, in_blocks(config, kernel.module.checked.functions[kernel.function]),
+                         parameters);
   } catch (const lower::PastLimit& error) {
     return {.status = error.status(), .refusal = error.diagnostics()};
   } catch (const std::bad_alloc&) {
