@@ -20,9 +20,11 @@ if(PTXEMU_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
-# An emulator that is not optimised is of no use, even inside another project's debug build.
+# Inside another project, even in its debug build, ptxemu is compiled much as the release preset does it.
 if(NOT PROJECT_IS_TOP_LEVEL)
   add_compile_options(-O2)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 endif()
 
 include(cmake/dependencies.cmake)

@@ -12,12 +12,7 @@ target_link_libraries(ptxemu_gtest INTERFACE ptxemu GTest::gmock_main)
 
 # The command and all the libraries, without the tests.
 add_custom_target(ptxemu_product)
-foreach(front_end cli driver runtime)
-  get_directory_property(targets DIRECTORY src/${front_end} BUILDSYSTEM_TARGETS)
-  if(targets)
-    add_dependencies(ptxemu_product ${targets})
-  endif()
-endforeach()
+add_dependencies(ptxemu_product ptxemu_cli ptxemu_drop_ins)
 
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()

@@ -29,7 +29,7 @@ struct Limits {
   std::uint32_t registers_per_thread = 0;
   std::uint32_t registers_per_block = 0;
   std::uint32_t shared_static = 0;  // Static and dynamic together, without opting in.
-  std::uint32_t shared_opt_in = 0;
+  std::uint32_t shared_opt_in = 0;  // Never less.
   std::uint32_t constant = 0;
   std::uint32_t local_per_thread = 0;
   std::uint32_t parameter_bytes = 0;
@@ -60,7 +60,8 @@ PTXEMU_API std::span<const Gpu> gpus();
 PTXEMU_API std::span<const Driver> drivers();
 PTXEMU_API std::span<const Driver> drivers(const Gpu& gpu);
 
-// Take names as people type them. They throw Error, naming the nearest, for an unknown one.
+// Take names as people type them. They throw Error, naming the nearest, for an unknown one. The
+// empty name is that of the default GPU.
 PTXEMU_API const Gpu& find_gpu(std::string_view name);
 PTXEMU_API const Driver& find_driver(std::string_view name);
 

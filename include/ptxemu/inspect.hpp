@@ -23,9 +23,10 @@ namespace api {
 struct InspectionState;
 }
 
-// The extent of the image at a bare pointer, as the driver API gets one: PTX that ends in a NUL, a fat
-// binary, the wrapper that nvcc puts around one, or an ELF file. It has to trust the sizes in their headers.
-PTXEMU_API std::string_view image_at(const void* start);
+// The images at a bare pointer, as the driver API gets one: PTX that ends in a NUL, a fat binary, an ELF
+// file, or nvcc's wrapper, which after separate compilation lists several to link. It trusts the sizes in
+// their headers.
+PTXEMU_API std::vector<std::string_view> images_at(const void* start);
 
 struct FittedOptions {
   DeviceOptions options;

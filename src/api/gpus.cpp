@@ -13,6 +13,5 @@ const Driver& find_driver(std::string_view name) { return isa::find_driver(name)
 
 std::string_view generation(const Gpu& gpu) { return isa::generation(gpu.sm); }
 int branch(const Driver& driver) { return isa::branch(driver); }
-std::string to_text(Version version) { return isa::to_string(version); }
 
 }  // namespace ptxemu

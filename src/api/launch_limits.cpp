@@ -76,17 +76,14 @@ std::optional<Objection> check_block(const Gpu& gpu, const KernelInfo& kernel, c
   return std::nullopt;
 }
 
-std::uint64_t most_shared(const Gpu& gpu) {
-  return std::max(gpu.limits.shared_static, gpu.limits.shared_opt_in);
-}
-
 std::optional<Objection> check_memory(const Gpu& gpu, const KernelInfo& kernel, const LaunchConfig& config) {
-  if (config.shared > most_shared(gpu) || kernel.shared_bytes + config.shared > most_shared(gpu)) {
+  if (config.shared > gpu.limits.shared_opt_in ||
+      kernel.shared_bytes + config.shared > gpu.limits.shared_opt_in) {
     return Objection{Status::invalid_value,
                      fmt::format("a block with {} of dynamic shared memory cannot be launched",
                                  counted(config.shared, "byte")),
                      fmt::format("{} gives a block {}, and the kernel's own variables take {}.", card(gpu),
-                                 counted(most_shared(gpu), "byte"), with_commas(kernel.shared_bytes)),
+                                 counted(gpu.limits.shared_opt_in, "byte"), with_commas(kernel.shared_bytes)),
                      "Ask for less, or use a smaller tile."};
   }
   if (kernel.local_bytes <= gpu.limits.local_per_thread) return std::nullopt;
@@ -145,9 +142,9 @@ std::optional<Objection> check_residence(const Gpu& gpu, const KernelInfo& kerne
 std::uint32_t resident_blocks(const Gpu& gpu, const KernelInfo& kernel, std::uint64_t threads,
                               std::uint64_t dynamic_shared) {
   const Limits& limits = gpu.limits;
-  if (threads == 0 || threads > limits.threads_per_block || dynamic_shared > most_shared(gpu)) return 0;
+  if (threads == 0 || threads > limits.threads_per_block || dynamic_shared > limits.shared_opt_in) return 0;
   const std::uint64_t shared = kernel.shared_bytes + dynamic_shared;
-  if (shared > most_shared(gpu)) return 0;
+  if (shared > limits.shared_opt_in) return 0;
   const std::uint64_t footprint =
       memory::align_up(shared + (gpu.sm >= 80 ? lower::reserved_shared_bytes : 0), 128);
   return std::min({std::uint64_t{limits.blocks_per_sm},

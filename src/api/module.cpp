@@ -34,7 +34,7 @@ std::size_t find_name(const std::vector<std::string>& names, std::string_view wa
   if (names.size() > most_names_listed) hint = "the nearest is " + printable(nearest_name(wanted, plain));
   if (!matching.empty()) hint = "that name fits " + listed(matching);
   throw Error(Status::not_found,
-              fmt::format("{} has no {}{} '{}': {}", printable(module), matching.empty() ? "" : "single ",
+              fmt::format("{} has no {}{} `{}`: {}", printable(module), matching.empty() ? "" : "single ",
                           what, printable(wanted), hint));
 }
 

@@ -24,7 +24,7 @@ std::optional<Number> number_in(const char* name, std::string_view wanted) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size()) {
     throw Error(Status::invalid_value,
-                fmt::format("{} is '{}', and should be {}", name, printable(text), wanted));
+                fmt::format("{} is `{}`, and should be {}", name, printable(text), wanted));
   }
   return number;
 }
@@ -41,6 +41,33 @@ DeviceOptions within_limits(DeviceOptions options) {
   return options;
 }
 
+api::Checks parse_checks(const std::string& option) {
+  if (option.empty() || option == "none") return {};
+  if (option == "all") return {.race = true, .uninitialized = true};
+  if (option == "race") return {.race = true};
+  if (option == "uninitialized") return {.uninitialized = true};
+  throw Error(
+      Status::invalid_value,
+      fmt::format("unknown check `{}`: it can be race, uninitialized, all or none", printable(option)));
+}
+
+engine::Mode parse_engine(const std::string& option) {
+  using engine::InstructionSet;
+  if (option.empty()) return {};
+  if (option == "plain" || option == "baseline") return {InstructionSet::baseline, option == "plain"};
+  if (option != "avx2" && option != "avx512") {
+    throw Error(
+        Status::invalid_value,
+        fmt::format("unknown engine `{}`: it can be avx512, avx2, baseline or plain", printable(option)));
+  }
+  const InstructionSet wanted = option == "avx2" ? InstructionSet::avx2 : InstructionSet::avx512;
+  if (wanted > engine::best_instruction_set()) {
+    throw Error(Status::invalid_value,
+                fmt::format("the engine `{}` needs instructions that this host lacks", option));
+  }
+  return {wanted};
+}
+
 }  // namespace
 
 DeviceOptions DeviceOptions::from_environment() {
@@ -53,33 +80,6 @@ DeviceOptions DeviceOptions::from_environment() {
           .timeout = number_in<double>("PTXEMU_TIMEOUT", "a number of seconds").value_or(0),
           .engine = host::variable("PTXEMU_ENGINE"),
           .suppress = host::variable("PTXEMU_SUPPRESS")};
-}
-
-api::Checks api::parse_checks(const std::string& option) {
-  if (option.empty() || option == "none") return {};
-  if (option == "all") return {.race = true, .uninitialized = true};
-  if (option == "race") return {.race = true};
-  if (option == "uninitialized") return {.uninitialized = true};
-  throw Error(
-      Status::invalid_value,
-      fmt::format("unknown check '{}': it can be race, uninitialized, all or none", printable(option)));
-}
-
-engine::Mode api::parse_engine(const std::string& option) {
-  using engine::InstructionSet;
-  if (option.empty()) return {};
-  if (option == "plain" || option == "baseline") return {InstructionSet::baseline, option == "plain"};
-  if (option != "avx2" && option != "avx512") {
-    throw Error(
-        Status::invalid_value,
-        fmt::format("unknown engine '{}': it can be avx512, avx2, baseline or plain", printable(option)));
-  }
-  const InstructionSet wanted = option == "avx2" ? InstructionSet::avx2 : InstructionSet::avx512;
-  if (wanted > engine::best_instruction_set()) {
-    throw Error(Status::invalid_value,
-                fmt::format("the engine '{}' needs instructions that this host lacks", option));
-  }
-  return {wanted};
 }
 
 api::DeviceState::DeviceState(DeviceOptions given)

@@ -28,10 +28,6 @@ struct Checks {
   bool uninitialized = false;
 };
 
-// These throw Error for a word that the option does not take.
-Checks parse_checks(const std::string& option);
-engine::Mode parse_engine(const std::string& option);
-
 struct DeviceState {
   explicit DeviceState(DeviceOptions given);
 

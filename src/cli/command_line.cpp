@@ -21,7 +21,7 @@ constexpr const char* overview = R"(Examples:
 `ptxemu SUBCOMMAND --help` has more.
 
 Exit status: 0 all is well; 1 the module was refused, a defect was found or a test failed;
-2 wrong usage or an unreadable file; 3 valid PTX that is not implemented.)";
+2 wrong usage, or a file that cannot be read or written; 3 valid PTX that is not implemented.)";
 
 void declare(CLI::App& app, const Option& option) {
   if (const auto* flag = std::get_if<bool*>(&option.into)) {

@@ -36,6 +36,18 @@ struct Subcommand {
   std::function<Exit()> run;
 };
 
+// Calls `work`, and names the option in any mistake that it finds.
+template <class Work>
+auto for_option(std::string_view option, const std::string& value, const Work& work) {
+  try {
+    return work();
+  } catch (const UsageError& error) {
+    throw UsageError("{} {}: {}", option, value, error.what());
+  } catch (const Error& error) {
+    throw UsageError("{} {}: {}", option, value, error.what());
+  }
+}
+
 // Runs the subcommand that the words choose, and reports what it throws.
 Exit run_command_line(std::span<const Subcommand> subcommands, std::vector<std::string> words);
 

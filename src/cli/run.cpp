@@ -44,18 +44,6 @@ struct RunWords {
   bool stats = false;
 };
 
-// Calls `work`, and names the option in any mistake that it finds.
-template <class Work>
-auto for_option(std::string_view option, const std::string& value, const Work& work) {
-  try {
-    return work();
-  } catch (const UsageError& error) {
-    throw UsageError("{} {}: {}", option, value, error.what());
-  } catch (const Error& error) {
-    throw UsageError("{} {}: {}", option, value, error.what());
-  }
-}
-
 LaunchConfig launch_config(const RunWords& words) {
   LaunchConfig config{.cooperative = words.cooperative, .statistics = words.stats};
   config.grid = for_option("--grid", words.grid, [&] { return parse_extent(words.grid); });

@@ -62,6 +62,23 @@ ArgumentSpec parse_aggregate(const std::string& text) {
   }
 }
 
+// X[,Y[,Z]], where an axis that is left out is the least.
+Dim3 parse_axes(const std::string& text, std::uint32_t least, Dim3 most) {
+  const std::vector<std::string> axes = split_fields(text, ',');
+  if (axes.size() > 3) throw UsageError("there are at most three numbers, X,Y,Z");
+  for (const std::string& axis : axes) {
+    if (axis.size() == 3 && axis.starts_with('0') && axis[1] != 'x') {
+      throw UsageError("commas part X, Y and Z here; write thousands without them");
+    }
+  }
+  const auto along = [&](std::size_t axis, std::uint32_t limit) {
+    return axis < axes.size()
+               ? static_cast<std::uint32_t>(parse_count(boost::trim_copy(axes[axis]), least, limit))
+               : least;
+  };
+  return {along(0, most.x), along(1, most.y), along(2, most.z)};
+}
+
 // A lone colon parts fields; two belong to a C++ name.
 std::size_t last_lone_colon(const std::string& text) {
   const std::size_t colon = text.rfind(':');
@@ -81,18 +98,11 @@ std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint6
 }
 
 Dim3 parse_extent(const std::string& text) {
-  std::vector<std::string> axes = split_fields(text, ',');
-  if (axes.size() > 3) throw UsageError("there are at most three numbers, X,Y,Z");
-  for (const std::string& axis : axes) {
-    if (axis.size() == 3 && axis.starts_with('0') && axis[1] != 'x') {
-      throw UsageError("commas part X, Y and Z here; write thousands without them");
-    }
-  }
-  axes.resize(3, "1");
-  const auto along = [&](std::size_t axis) {
-    return static_cast<std::uint32_t>(parse_count(boost::trim_copy(axes[axis]), 1, UINT32_MAX));
-  };
-  return {along(0), along(1), along(2)};
+  return parse_axes(text, 1, {UINT32_MAX, UINT32_MAX, UINT32_MAX});
+}
+
+Dim3 parse_position(const std::string& text, Dim3 extent) {
+  return parse_axes(text, 0, {extent.x - 1, extent.y - 1, extent.z - 1});
 }
 
 BlockRange parse_blocks(const std::string& text, Dim3 grid) {

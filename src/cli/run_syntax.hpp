@@ -16,6 +16,8 @@ namespace ptxemu::cli {
 std::uint64_t parse_count(std::string_view text, std::uint64_t least = 0, std::uint64_t most = UINT64_MAX);
 // X[,Y[,Z]]
 Dim3 parse_extent(const std::string& text);
+// The same for a place inside `extent`.
+Dim3 parse_position(const std::string& text, Dim3 extent);
 // FIRST[:LAST]
 BlockRange parse_blocks(const std::string& text, Dim3 grid);
 

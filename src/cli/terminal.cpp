@@ -23,8 +23,8 @@ std::string time_left(double seconds) {
 
 }  // namespace
 
-std::string coloured(std::string_view text, Colour colour, std::FILE* stream) {
-  if (!isatty(fileno(stream)) || std::getenv("NO_COLOR")) return std::string(text);
+std::string coloured(std::string_view text, Colour colour) {
+  if (!isatty(STDOUT_FILENO) || std::getenv("NO_COLOR")) return std::string(text);
   return fmt::format("\033[{}m{}\033[0m", static_cast<int>(colour), text);
 }
 

@@ -3,7 +3,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <cstdio>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -12,8 +11,8 @@ namespace ptxemu::cli {
 
 enum class Colour { red = 31, green = 32, yellow = 33 };
 
-// `text` in colour if `stream` is a terminal and NO_COLOR is not set, and else as it is.
-std::string coloured(std::string_view text, Colour colour, std::FILE* stream = stdout);
+// `text` in colour if standard output is a terminal and NO_COLOR is not set, and else as it is.
+std::string coloured(std::string_view text, Colour colour);
 
 // "[#####---------------]  25%  1,000 of 4,000 blocks, 1 min 30 s left"
 std::string progress_line(std::uint64_t done, std::uint64_t total, std::string_view unit,

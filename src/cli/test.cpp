@@ -76,7 +76,7 @@ DeviceOptions test_device_options() {
 }
 
 std::vector<Test> select_tests(const TestWords& words, const DeviceOptions& options) {
-  const Shard shard = parse_shard(words.shard);
+  const Shard shard = for_option("--shard", words.shard, [&] { return parse_shard(words.shard); });
   const std::vector<std::filesystem::path> files =
       find_test_files(words.paths.empty() ? std::vector<std::string>{"."} : words.paths);
   if (files.empty()) throw UsageError("no test was found: there is no *.test.toml in the folders named");

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <string_view>
 #include <utility>
 
@@ -11,18 +10,6 @@
 
 namespace ptxemu::cli {
 namespace {
-
-Dim3 parse_position(std::string_view text, Dim3 extent) {
-  const std::array limits{extent.x, extent.y, extent.z};
-  std::array<std::uint32_t, 3> position{};
-  for (std::size_t axis = 0; axis < position.size(); ++axis) {
-    const std::size_t comma = text.find(',');
-    position[axis] = static_cast<std::uint32_t>(parse_count(text.substr(0, comma), 0, limits[axis] - 1));
-    if (comma == std::string_view::npos) return {position[0], position[1], position[2]};
-    text.remove_prefix(comma + 1);
-  }
-  throw UsageError("there are at most three numbers, X,Y,Z");
-}
 
 std::string source_line(const Place& place) {
   return place.source.empty() ? "" : fmt::format("{}:{}", place.source[0].file, place.source[0].line);

@@ -14,7 +14,6 @@ namespace ptxemu::driver {
 // The codes that only the C API has a use for. The runtime's codes have the same numbers.
 namespace status {
 inline constexpr Status not_initialized{3};
-inline constexpr Status no_device{100};
 inline constexpr Status invalid_device{101};
 inline constexpr Status invalid_context{201};
 inline constexpr Status unsupported_limit{215};

@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <boost/align/align_up.hpp>
+
 #include "driver/call_site.hpp"
 #include "driver/streams.hpp"
 
@@ -93,7 +95,7 @@ PTXEMU_ENTRY Status cuMemAllocPitch_v2(Address* address, std::size_t* pitch, std
   constexpr std::size_t alignment = 512;
   if (!pitch || (element_bytes != 4 && element_bytes != 8 && element_bytes != 16))
     return Status::invalid_value;
-  *pitch = (width_bytes + alignment - 1) / alignment * alignment;
+  *pitch = boost::alignment::align_up(width_bytes, alignment);
   std::size_t bytes = 0;
   if (*pitch < width_bytes || __builtin_mul_overflow(*pitch, height, &bytes)) return Status::out_of_memory;
   return cuMemAlloc_v2(address, bytes);

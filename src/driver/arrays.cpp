@@ -200,11 +200,8 @@ PTXEMU_EXPORT_AS(cuMemcpyHtoAAsync_v2, copy_into_row<const void*>);
 PTXEMU_EXPORT_AS(cuMemcpyAtoHAsync_v2, copy_out_of_row<void*>);
 PTXEMU_EXPORT_BLOCKING(cuMemcpyHtoA_v2, cuMemcpyHtoAAsync_v2);
 PTXEMU_EXPORT_BLOCKING(cuMemcpyAtoH_v2, cuMemcpyAtoHAsync_v2);
-PTXEMU_EXPORT_AS(cuMemcpyDtoA_v2, Blocking<copy_into_row<Address>, false>::call);
-PTXEMU_EXPORT_AS(cuMemcpyDtoA_v2_ptds, Blocking<copy_into_row<Address>, true>::call);
-PTXEMU_EXPORT_AS(cuMemcpyAtoD_v2, Blocking<copy_out_of_row<Address>, false>::call);
-PTXEMU_EXPORT_AS(cuMemcpyAtoD_v2_ptds, Blocking<copy_out_of_row<Address>, true>::call);
-PTXEMU_EXPORT_AS(cuMemcpyAtoA_v2, Blocking<copy_between_rows, false>::call);
-PTXEMU_EXPORT_AS(cuMemcpyAtoA_v2_ptds, Blocking<copy_between_rows, true>::call);
+PTXEMU_EXPORT_STREAMLESS(cuMemcpyDtoA_v2, copy_into_row<Address>);
+PTXEMU_EXPORT_STREAMLESS(cuMemcpyAtoD_v2, copy_out_of_row<Address>);
+PTXEMU_EXPORT_STREAMLESS(cuMemcpyAtoA_v2, copy_between_rows);
 
 }  // namespace ptxemu::driver

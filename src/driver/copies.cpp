@@ -173,8 +173,7 @@ PTXEMU_ENTRY Status cuMemcpy2DAsync_v2(const Copy2D* rows, Stream* stream) {
   return submit_copy(&copy, stream);
 }
 PTXEMU_EXPORT_BLOCKING(cuMemcpy2D_v2, cuMemcpy2DAsync_v2);
-PTXEMU_EXPORT_AS(cuMemcpy2DUnaligned_v2, Blocking<cuMemcpy2DAsync_v2, false>::call);
-PTXEMU_EXPORT_AS(cuMemcpy2DUnaligned_v2_ptds, Blocking<cuMemcpy2DAsync_v2, true>::call);
+PTXEMU_EXPORT_STREAMLESS(cuMemcpy2DUnaligned_v2, cuMemcpy2DAsync_v2);
 
 PTXEMU_ENTRY Status cuMemcpy3DAsync_v2(const Copy* copy, Stream* stream) { return submit_copy(copy, stream); }
 PTXEMU_EXPORT_BLOCKING(cuMemcpy3D_v2, cuMemcpy3DAsync_v2);

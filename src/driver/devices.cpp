@@ -27,7 +27,7 @@ class AttributeTable {
     set(block_x, {most.block.x, most.block.y, most.block.z});
     set(grid_x, {most.grid.x, most.grid.y, most.grid.z});
     set(shared_per_block, {most.shared_static});
-    set(shared_opt_in, {std::max(most.shared_static, most.shared_opt_in)});
+    set(shared_opt_in, {most.shared_opt_in});
     set(shared_per_sm, {most.shared_per_sm});
     set(reserved_shared, {1024 * from_sm(80)});
     set(constant_bytes, {most.constant});

@@ -27,11 +27,15 @@
 // The twin that programs built with --default-stream per-thread call.
 #define PTXEMU_EXPORT_PTSZ(name) PTXEMU_EXPORT_AS(name##_ptsz, ::ptxemu::driver::PerThread<name>::call)
 
-// Given a function whose last parameter is a stream: its twin, and `name` and its twin, which take none.
-#define PTXEMU_EXPORT_BLOCKING(name, function)                               \
-  PTXEMU_EXPORT_PTSZ(function);                                              \
+// Given a function whose last parameter is a stream: `name` and its twin, which take none.
+#define PTXEMU_EXPORT_STREAMLESS(name, function)                             \
   PTXEMU_EXPORT_AS(name, ::ptxemu::driver::Blocking<function, false>::call); \
   PTXEMU_EXPORT_AS(name##_ptds, ::ptxemu::driver::Blocking<function, true>::call)
+
+// The same for a function that is exported itself, and so has a twin too.
+#define PTXEMU_EXPORT_BLOCKING(name, function) \
+  PTXEMU_EXPORT_PTSZ(function);                \
+  PTXEMU_EXPORT_STREAMLESS(name, function)
 
 namespace ptxemu::driver {
 

@@ -43,8 +43,7 @@ int attribute_of(const Function& function, FunctionAttribute attribute) {
 void require_settable(const KernelInfo& info, FunctionAttribute attribute, int value) {
   using enum FunctionAttribute;
   if (attribute == max_dynamic_shared) {
-    require(value >= 0 &&
-            info.shared_bytes + value <= std::max(limits().shared_static, limits().shared_opt_in));
+    require(value >= 0 && info.shared_bytes + value <= limits().shared_opt_in);
   } else if (attribute == shared_carveout) {
     require(value >= -1 && value <= 100);
   } else {

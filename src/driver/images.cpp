@@ -13,19 +13,6 @@ namespace {
 // bundles in their caches, so another layout would need another mark.
 constexpr std::string_view bundle_mark = "\x7fptxemu link";
 
-// What nvcc registers. After separate compilation its version is 2, and it lists the units to link.
-struct FatBinaryWrapper {
-  std::array<char, 8> mark;
-  const void* data;
-  const void* const* units;
-};
-constexpr std::string_view wrapper_of_units = "\xb1\x43\x62\x46\x02";
-
-// It reads no further than the first difference, so never past the end of a short text.
-bool image_starts_with(const void* image, std::string_view mark) {
-  return std::strncmp(static_cast<const char*>(image), mark.data(), mark.size()) == 0;
-}
-
 std::vector<std::string> unbundle(std::string_view rest) {
   std::vector<std::string> images;
   for (rest.remove_prefix(bundle_mark.size());; rest.remove_prefix(images.back().size())) {
@@ -49,16 +36,12 @@ std::vector<std::string> unbundle(std::string_view rest) {
 
 Code code_at(const void* image) {
   require(image != nullptr);
-  if (image_starts_with(image, bundle_mark)) {
-    return {"<linked>", unbundle({static_cast<const char*>(image), std::size_t{1} << 40})};
-  }
-  Code code;
-  if (image_starts_with(image, wrapper_of_units)) {
-    const void* const* unit = static_cast<const FatBinaryWrapper*>(image)->units;
-    for (; unit && *unit; ++unit) code.images.emplace_back(image_at(*unit));
-  }
-  if (code.images.empty()) code.images.emplace_back(image_at(image));
-  return code;
+  // strncmp reads no further than the end of a short text.
+  const char* const start = static_cast<const char*>(image);
+  if (std::strncmp(start, bundle_mark.data(), bundle_mark.size()) == 0)
+    return {"<linked>", unbundle({start, std::size_t{1} << 40})};
+  const std::vector<std::string_view> images = images_at(image);
+  return {.images = {images.begin(), images.end()}};
 }
 
 Code code_in_file(const char* path) {

@@ -17,9 +17,26 @@ struct FatbinWrapper {
   std::uint32_t magic;
   std::uint32_t version;
   const void* fatbin;
+  const void* const* units;  // In version 2, after separate compilation: those to link, and then null.
 };
 
 constexpr std::string_view wrapper_magic = "\xb1\x43\x62\x46";
+
+// It may be a short text, so no byte past a NUL is read.
+bool has_magic(const void* start, std::string_view magic) {
+  return std::strncmp(static_cast<const char*>(start), magic.data(), magic.size()) == 0;
+}
+
+const FatbinWrapper& wrapper_at(const void* start) { return *static_cast<const FatbinWrapper*>(start); }
+
+std::string_view extent_at(const void* start) {
+  if (has_magic(start, wrapper_magic)) start = wrapper_at(start).fatbin;
+  if (start == nullptr) return {};
+  const char* const bytes = static_cast<const char*>(start);
+  if (has_magic(start, fatbin_magic)) return {bytes, fatbin_bytes(start)};
+  if (has_magic(start, elf_magic)) return {bytes, elf_bytes(start)};
+  return bytes;
+}
 
 // Anything with one of these goes to the compiler, which then says what is wrong with it.
 bool looks_like_ptx(std::string_view text) {
@@ -132,21 +149,14 @@ std::vector<std::string> ptx_for(std::string_view image, const std::string& name
   return texts;
 }
 
-std::string_view image_at(const void* start) {
-  // It may be a short text, so no byte past a NUL is read until a magic number has been seen.
-  const char* bytes = static_cast<const char*>(start);
-  const auto starts_with = [&](std::string_view magic) {
-    return std::strncmp(bytes, magic.data(), magic.size()) == 0;
-  };
-  if (starts_with(wrapper_magic)) {
-    FatbinWrapper wrapper;
-    std::memcpy(&wrapper, start, sizeof wrapper);
-    if (wrapper.fatbin == nullptr) return {};
-    bytes = static_cast<const char*>(wrapper.fatbin);
+std::vector<std::string_view> images_at(const void* start) {
+  std::vector<std::string_view> images;
+  if (has_magic(start, wrapper_magic) && wrapper_at(start).version == 2) {
+    for (const auto* unit = wrapper_at(start).units; unit != nullptr && *unit != nullptr; ++unit)
+      images.push_back(extent_at(*unit));
   }
-  if (starts_with(fatbin_magic)) return {bytes, fatbin_bytes(bytes)};
-  if (starts_with(elf_magic)) return {bytes, elf_bytes(bytes)};
-  return bytes;
+  if (images.empty()) images.push_back(extent_at(start));
+  return images;
 }
 
 }  // namespace ptxemu::image

@@ -29,7 +29,8 @@ Error no_ptx_error(const Container& container, const std::string& name, const Gp
 // driver's status if that leaves none, or if the image is malformed.
 std::vector<std::string> ptx_for(std::string_view image, const std::string& name, const Gpu& gpu);
 
-// The extent of the image that starts there; for a fat binary's wrapper, that of the fat binary.
-std::string_view image_at(const void* start);
+// The extent of the image that starts there; for nvcc's wrapper, those of the fat binaries that it stands
+// for.
+std::vector<std::string_view> images_at(const void* start);
 
 }  // namespace ptxemu::image

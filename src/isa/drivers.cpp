@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "isa/targets.hpp"
+#include "isa/words.hpp"
 #include "report/text.hpp"
 
 namespace ptxemu::isa {
@@ -155,7 +156,9 @@ const Driver& nearest_driver(const std::vector<int>& numbers) {
 
 }  // namespace
 
-std::string to_string(Version version) { return fmt::format("{}.{}", version.major, version.minor); }
+Version read_version(std::string_view text) {
+  return {leading_number(text), leading_number(text.substr(text.find('.') + 1))};
+}
 
 std::span<const Driver> drivers() { return driver_table; }
 
@@ -163,7 +166,7 @@ const Driver& find_driver(std::string_view name) {
   const std::vector<int> numbers = dotted_numbers(name);
   if (numbers.empty()) {
     throw Error(Status::invalid_value,
-                fmt::format("unknown driver '{}': give a CUDA release such as 12.4, or the number that "
+                fmt::format("unknown driver `{}`: give a CUDA release such as 12.4, or the number that "
                             "nvidia-smi prints, such as 550.54.14",
                             printable(name)));
   }
@@ -177,8 +180,8 @@ const Driver& find_driver(std::string_view name) {
   const Driver& nearest = nearest_driver(numbers);
   const std::string its_branch =
       isa::branch(nearest) != 0 ? fmt::format(" (driver {})", isa::branch(nearest)) : "";
-  throw Error(Status::invalid_value, fmt::format("unknown driver '{}': the nearest is CUDA {}{}",
-                                                 printable(name), to_string(nearest.cuda), its_branch));
+  throw Error(Status::invalid_value, fmt::format("unknown driver `{}`: the nearest is CUDA {}{}",
+                                                 printable(name), to_text(nearest.cuda), its_branch));
 }
 
 int branch(const Driver& driver) {
@@ -235,8 +238,8 @@ const Driver& choose_driver(std::string_view name, const Gpu& gpu) {
   const auto range = drivers_for(gpu.sm);
   throw Error(Status::invalid_value,
               fmt::format("the driver of CUDA {} does not support the {} (sm_{}): those of {} to {} do",
-                          to_string(driver.cuda), gpu.name, gpu.sm, to_string(range.front().cuda),
-                          to_string(range.back().cuda)));
+                          to_text(driver.cuda), gpu.name, gpu.sm, to_text(range.front().cuda),
+                          to_text(range.back().cuda)));
 }
 
 }  // namespace ptxemu::isa

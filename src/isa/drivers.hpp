@@ -10,8 +10,8 @@
 
 namespace ptxemu::isa {
 
-// "7.5"
-std::string to_string(Version version);
+// Takes "7.5".
+Version read_version(std::string_view text);
 
 // Oldest first.
 std::span<const Driver> drivers();

@@ -154,7 +154,7 @@ std::string example_module(std::string_view instructions, Version isa, const Tar
       "{}\n"
       "done: exit;\n"
       "}}\n",
-      to_string(isa), name(target), since({2, 3}, 10, ".address_size 64"),
+      to_text(isa), name(target), since({2, 3}, 10, ".address_size 64"),
       since({1, 5}, 10, ".global .texref a_texture; .global .surfref a_surface;"),
       since({8, 3}, 70, ".reg .b128 %b128_<16>;"), since({6, 0}, 30, "ends: .branchtargets done;"),
       instructions);

@@ -1,5 +1,6 @@
 #include "isa/gate.hpp"
 
+#include "isa/drivers.hpp"
 #include "isa/words.hpp"
 
 namespace ptxemu::isa {
@@ -10,7 +11,7 @@ Gate::Gate(std::string_view written) {
     if (word == "until" || word == "below") {
       clause = word;
     } else if (!word.starts_with("sm_")) {
-      const Version version{leading_number(word), leading_number(word.substr(word.find('.') + 1))};
+      const Version version = read_version(word);
       if (clause.empty()) {
         isa = version;
       } else {

@@ -200,7 +200,7 @@ const Gpu& find_gpu(std::string_view name) {
     if (names_card(key, gpu)) return gpu;
   }
   throw Error(Status::invalid_value,
-              fmt::format("unknown GPU '{}': the nearest is {}. `ptxemu gpus` lists them, and a compute "
+              fmt::format("unknown GPU `{}`: the nearest is {}. `ptxemu gpus` lists them, and a compute "
                           "capability such as sm_86 stands for any card that has it",
                           printable(name), nearest_gpu(key)));
 }

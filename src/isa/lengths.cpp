@@ -17,18 +17,19 @@ std::string_view numbered(const Operation& operation, char letter) {
 }
 
 unsigned number_after(std::string_view word, char letter) {
-  return word.empty() ? 0 : leading_number(word.substr(word.find(letter) + 1));
+  const std::size_t at = word.find(letter);
+  return at == std::string_view::npos ? 0 : leading_number(word.substr(at + 1));
 }
 
 unsigned fragment_length(char matrix, Type element, const Operation& operation) {
-  const std::string_view shape = numbered(operation, 'm');
-  const unsigned m = number_after(shape, 'm'), n = number_after(shape, 'n'), k = number_after(shape, 'k');
+  const unsigned m = shape_size(operation, 'm'), n = shape_size(operation, 'n'),
+                 k = shape_size(operation, 'k');
   const bool sparse = operation.has("sp") || operation.has("sp::ordered_metadata");
   const unsigned elements = matrix == 'A' ? m * k / (sparse ? 2 : 1) : matrix == 'B' ? k * n : m * n;
   // wmma repeats f16 multiplicands to fill 8 registers.
   if (operation.opcode == "wmma" && element == Type::f16 && matrix != 'C') return 8;
 
-  const bool quad_pairs = operation.opcode == "mma" && shape == "m8n8k4" && element != Type::f64;
+  const bool quad_pairs = operation.opcode == "mma" && operation.has("m8n8k4") && element != Type::f64;
   const unsigned threads = operation.opcode == "wgmma" ? 128 : quad_pairs ? 8 : 32;
   const bool padded = operation.has("kind::f8f6f4") || operation.has("kind::mxf8f6f4");
   const unsigned width = padded ? std::max(bits(element), 8U) : bits(element);
@@ -49,6 +50,10 @@ unsigned tensor_rank(const Operation& operation) {
 }
 
 }  // namespace
+
+unsigned shape_size(const Operation& operation, char letter) {
+  return number_after(numbered(operation, 'm'), letter);
+}
 
 unsigned vector_length(std::string_view length, Type element, const Operation& operation) {
   if (length == "vec") return number_after(numbered(operation, 'v'), 'v');

@@ -8,6 +8,9 @@
 
 namespace ptxemu::isa {
 
+// The m, n or k of a modifier such as "m16n8k16"; 0 if it has none.
+unsigned shape_size(const Operation& operation, char letter);
+
 // `length` is a number, or one of:
 //   vec      that of .v2, .v4 or .v8; without one, 0 for a scalar
 //   A, B, C  a thread's fragment of that matrix, whose elements have type `element`

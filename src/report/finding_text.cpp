@@ -89,8 +89,6 @@ std::optional<Finding::Kind> finding_kind(std::string_view name) {
   return static_cast<Finding::Kind>(found - kind_names.begin());
 }
 
-std::string to_text(Dim3 position) { return fmt::format("({},{},{})", position.x, position.y, position.z); }
-
 std::string to_text(const Place& place) {
   if (place.ptx_line == 0) return {};
   std::string text = fmt::format("  --> {}:{}   {}\n", place.module, place.ptx_line, on_one_line(place.text));

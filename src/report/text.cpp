@@ -5,6 +5,9 @@
 #include <boost/nowide/utf/utf.hpp>
 #include <cstddef>
 
+#include "ptxemu/dim3.hpp"
+#include "ptxemu/gpu.hpp"
+
 namespace ptxemu {
 namespace {
 
@@ -36,6 +39,10 @@ std::string with_commas(std::uint64_t number) {
   for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
   return digits;
 }
+
+std::string to_text(Dim3 position) { return fmt::format("({},{},{})", position.x, position.y, position.z); }
+
+std::string to_text(Version version) { return fmt::format("{}.{}", version.major, version.minor); }
 
 std::string counted(std::uint64_t number, std::string_view noun) {
   return fmt::format("{} {}{}", with_commas(number), noun, number == 1 ? "" : "s");

@@ -231,9 +231,7 @@ PTXEMU_ENTRY Status cudaMemcpyFromArrayAsync(Address to, Array* from, std::size_
 }
 PTXEMU_EXPORT_BLOCKING(cudaMemcpyFromArray, cudaMemcpyFromArrayAsync);
 
-PTXEMU_EXPORT_AS(cudaMemcpy2DArrayToArray, Blocking<copy_rectangle_between, false>::call);
-PTXEMU_EXPORT_AS(cudaMemcpy2DArrayToArray_ptds, Blocking<copy_rectangle_between, true>::call);
-PTXEMU_EXPORT_AS(cudaMemcpyArrayToArray, Blocking<copy_run_between, false>::call);
-PTXEMU_EXPORT_AS(cudaMemcpyArrayToArray_ptds, Blocking<copy_run_between, true>::call);
+PTXEMU_EXPORT_STREAMLESS(cudaMemcpy2DArrayToArray, copy_rectangle_between);
+PTXEMU_EXPORT_STREAMLESS(cudaMemcpyArrayToArray, copy_run_between);
 
 }  // namespace ptxemu::runtime

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "isa/words.hpp"
+
 namespace ptxemu::semantics {
 namespace {
 
@@ -16,11 +18,7 @@ bool is_among(std::string_view word, std::string_view choices) {
   if (choices == "rnd") choices = "rn|rz|rm|rp";
   if (choices == "irnd") choices = "rni|rzi|rmi|rpi";
   if (choices == "cmp") choices = "eq|ne|lt|le|gt|ge|lo|ls|hi|hs|equ|neu|ltu|leu|gtu|geu|num|nan";
-  while (take_word(choices, "|") != word) {
-    if (choices.empty()) return false;
-    choices.remove_prefix(1);
-  }
-  return true;
+  return isa::Words(choices, '|').contain(word);
 }
 
 bool names_types(std::string_view choices) {

@@ -42,7 +42,6 @@ struct Footprint {
   std::uint32_t kernel = 0;  // Into Module::functions.
   std::uint64_t parameters = 0;
   std::uint64_t shared = 0;  // Static only.
-  std::uint64_t local = 0;   // Each function's variables once.
 };
 
 struct Analysis {

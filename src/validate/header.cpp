@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "isa/drivers.hpp"
-#include "isa/words.hpp"
 
 namespace ptxemu::validate {
 namespace {
@@ -38,7 +37,7 @@ void read_version(const syntax::Statement& statement, Unit& unit) {
   const std::string_view name = std::get<syntax::Directive>(statement.what).arguments[0].text;
   analysis.version_name = name;
   analysis.at_version = unit.reporter.at(name);
-  unit.module.version = {isa::leading_number(name), isa::leading_number(name.substr(name.find('.') + 1))};
+  unit.module.version = isa::read_version(name);
   analysis.known_version = isa::first_driver_for_isa(unit.module.version) != nullptr;
   if (!analysis.known_version) unit.reporter.fatal(name, {fmt::format("Unsupported .version {}", name)});
 }
@@ -51,7 +50,7 @@ void read_architecture(std::string_view name, Unit& unit) {
   if (analysis.target == nullptr) unit.reporter.fatal(name, {fmt::format("Unsupported .target '{}'", name)});
   unit.module.target = analysis.target->sm;
   if (unit.module.version >= analysis.target->first_isa) return;
-  const std::string first = isa::to_string(analysis.target->first_isa);
+  const std::string first = to_text(analysis.target->first_isa);
   unit.reporter.error(
       name, {fmt::format("PTX .version {} does not support .target {}", analysis.version_name, name),
              fmt::format("{} came with .version {}.", name, first),
@@ -77,7 +76,7 @@ void read_target(const syntax::Directive& directive, std::string_view& texture_m
       reporter.require("3.0", name, name);
       unit.debug = true;
     } else if (name == "map_f64_to_f32") {
-      unit.module.map_f64_to_f32 = true;
+      // It changes nothing: ptxas goes by the GPU alone.
       if (unit.module.target >= 13)
         reporter.error(name, {"Directive map_f64_to_f32 is not supported with SM 1.3 or higher"});
     } else {

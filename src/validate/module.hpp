@@ -155,8 +155,7 @@ struct Module {
   std::string name;
   std::shared_ptr<const std::string> text;  // The views above point into it.
   Version version;
-  int target = 0;  // 90 for sm_90 and for sm_90a.
-  bool map_f64_to_f32 = false;
+  int target = 0;              // 90 for sm_90 and for sm_90a.
   unsigned address_bits = 64;  // Declared, or else going by the registers used as global addresses.
 
   std::deque<isa::Operation> operations;  // Each spelling once.

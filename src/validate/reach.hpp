@@ -1,5 +1,6 @@
 // What a kernel can reach: through calls, and through the addresses of functions that it takes or that
-// variables hold. A call with a prototype reaches all whose address is taken.
+// variables hold. A call with a prototype reaches all whose address is taken. This is what ptxas counts
+// against a kernel's limits, and it may be more than the kernel can run: for that, see lower/call_graph.hpp.
 #pragma once
 
 #include <cstdint>

@@ -19,7 +19,7 @@ constexpr std::size_t max_quoted_bytes = 1 << 16;
 std::string version_cure(Version needed) {
   const Driver* driver = isa::first_driver_for_isa(needed);
   return fmt::format("Write .version {}, which needs the driver of CUDA {} or a later one, or do without it.",
-                     isa::to_string(needed), isa::to_string(driver->cuda));
+                     to_text(needed), to_text(driver->cuda));
 }
 
 std::string targets_admitted(const isa::Gate& gate) {
@@ -90,11 +90,11 @@ bool Reporter::require(const isa::Requirement& requirement, std::string_view pla
   const std::size_t before = analysis_.problems.size();
   const std::string_view kind = name.empty() ? "Feature" : "Instruction";
   if (version < gate.isa) {
-    error(place, {fmt::format("Feature '{}' requires PTX ISA .version {} or later", feature,
-                              isa::to_string(gate.isa)),
-                  fmt::format("The module says .version {}, and each feature has a first version of its own.",
-                              isa::to_string(version)),
-                  version_cure(gate.isa)});
+    error(place,
+          {fmt::format("Feature '{}' requires PTX ISA .version {} or later", feature, to_text(gate.isa)),
+           fmt::format("The module says .version {}, and each feature has a first version of its own.",
+                       to_text(version)),
+           version_cure(gate.isa)});
   }
   if (target.sm < gate.sm) {
     error(place, {fmt::format("{} '{}' requires .target sm_{} or higher", kind, feature, gate.sm),
@@ -109,7 +109,7 @@ bool Reporter::require(const isa::Requirement& requirement, std::string_view pla
   }
   if (gate.removed(version, target.sm)) {
     error(place, {fmt::format(fmt::runtime(removal), name),
-                  fmt::format("This old form ended with .version {}.", isa::to_string(*gate.removed_isa))});
+                  fmt::format("This old form ended with .version {}.", to_text(*gate.removed_isa))});
   }
   return analysis_.problems.size() == before;
 }
@@ -124,8 +124,8 @@ bool Reporter::require(std::string_view gate, std::string_view feature, std::str
 
 void Reporter::deprecate(Version from, std::string_view feature, std::string_view place) {
   if (analysis_.module.version < from) return;
-  error(place, {fmt::format("Deprecated feature: '{}' not supported as of PTX version {}", feature,
-                            isa::to_string(from))});
+  error(place,
+        {fmt::format("Deprecated feature: '{}' not supported as of PTX version {}", feature, to_text(from))});
 }
 
 Needs Reporter::needs() const {

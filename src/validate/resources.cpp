@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/align/align_up.hpp>
 
 #include "validate/reach.hpp"
 
@@ -12,7 +13,7 @@ namespace {
 // Lays the variable out after `bytes` of others.
 void append_aligned(std::uint64_t& bytes, const Variable& variable) {
   if (variable.external) return;
-  bytes = (bytes + variable.alignment - 1) / variable.alignment * variable.alignment + variable.bytes;
+  bytes = boost::alignment::align_up(bytes, variable.alignment) + variable.bytes;
 }
 
 std::uint64_t parameter_bytes(const Module& module, std::uint32_t kernel) {
@@ -54,19 +55,13 @@ void measure(Analysis& analysis) {
     if (!module.functions[kernel].entry || !module.functions[kernel].defined) continue;
     Footprint footprint{.kernel = kernel, .parameters = parameter_bytes(module, kernel)};
     std::vector<std::uint32_t> variables = references.reach(kernel).variables;
-    std::erase_if(variables, [&](std::uint32_t index) {
-      const isa::Space space = module.variables[index].space;
-      return space != isa::Space::shared && space != isa::Space::local;
-    });
+    std::erase_if(variables,
+                  [&](std::uint32_t index) { return module.variables[index].space != isa::Space::shared; });
     std::ranges::sort(variables);
-    for (const std::uint32_t index : variables) {
-      const Variable& variable = module.variables[index];
-      append_aligned(variable.space == isa::Space::shared ? footprint.shared : footprint.local, variable);
-    }
+    for (const std::uint32_t index : variables) append_aligned(footprint.shared, module.variables[index]);
     analysis.footprints.push_back(footprint);
     analysis.largest = {.parameters = std::max(analysis.largest.parameters, footprint.parameters),
-                        .shared = std::max(analysis.largest.shared, footprint.shared),
-                        .local = std::max(analysis.largest.local, footprint.local)};
+                        .shared = std::max(analysis.largest.shared, footprint.shared)};
   }
 }
 

@@ -50,21 +50,21 @@ Problem unplaced(Problem problem) {
 
 Problem isa_refusal(const Analysis& analysis, const Driver& driver) {
   const std::string message = fmt::format("Unsupported .version {}; current version is '{}'",
-                                          analysis.version_name, isa::to_string(driver.isa));
+                                          analysis.version_name, to_text(driver.isa));
   const Driver* first = isa::first_driver_for_isa(analysis.module.version);
   if (first == nullptr) {
     return blame(*analysis.at_version, message,
                  fmt::format("No release of CUDA has PTX ISA {}.", analysis.version_name),
-                 fmt::format("Write a version that exists, up to {}.", isa::to_string(driver.isa)));
+                 fmt::format("Write a version that exists, up to {}.", to_text(driver.isa)));
   }
   return blame(
       *analysis.at_version, message,
       fmt::format("The driver of CUDA {} reads PTX up to .version {}, and a compiler writes its own version "
                   "whatever the target.",
-                  isa::to_string(driver.cuda), isa::to_string(driver.isa)),
+                  to_text(driver.cuda), to_text(driver.isa)),
       fmt::format(
           "Update the driver to that of CUDA {} or later, or build with the toolkit of CUDA {} or earlier.",
-          isa::to_string(first->cuda), isa::to_string(driver.cuda)));
+          to_text(first->cuda), to_text(driver.cuda)));
 }
 
 Problem device_refusal(const Analysis& analysis, const Gpu& gpu) {
@@ -134,9 +134,9 @@ std::vector<Problem> problems_of(Refusal refusal, const Analysis& analysis, cons
     case Refusal::unknown_target:
       return {
           blame(*analysis.at_target, fmt::format("Unsupported .target '{}'", analysis.target_name),
-                fmt::format("The driver of CUDA {} is older than this target.", isa::to_string(driver.cuda)),
+                fmt::format("The driver of CUDA {} is older than this target.", to_text(driver.cuda)),
                 fmt::format("Update the driver to that of CUDA {} or later, or build for an older target.",
-                            isa::to_string(analysis.target->first_cuda)))};
+                            to_text(analysis.target->first_cuda)))};
     case Refusal::device:
       return {device_refusal(analysis, gpu)};
     case Refusal::address_size:

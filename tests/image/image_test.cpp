@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cstring>
 #include <fstream>
 #include <sstream>
@@ -138,17 +139,23 @@ TEST(Image, RefusesPartsThatTogetherAreTooLargeBeforeItUnpacksOne) {
 }
 
 TEST(Image, FindsItsOwnEndFromAPointer) {
-  EXPECT_EQ(image_at("ab"), "ab");
+  using Images = std::vector<std::string_view>;
+  EXPECT_EQ(images_at("ab"), Images{"ab"});
   for (const char* file : {"mixed.fatbin", "lineinfo.cubin", "registered.elf"}) {
     const std::string followed = sample(file) + "more";
-    EXPECT_EQ(image_at(followed.data()).size(), followed.size() - 4) << file;
+    EXPECT_EQ(images_at(followed.data()).at(0).size(), followed.size() - 4) << file;
   }
   const std::string fatbin = sample("plain.fatbin");
-  const struct {
+  const std::string other = sample("zstd.fatbin");
+  struct Wrapper {
     std::uint32_t magic, version;
-    const void *fatbin, *linked;
-  } wrapper{0x466243b1, 1, fatbin.data(), nullptr};
-  EXPECT_EQ(image_at(&wrapper), fatbin);
+    const void *fatbin, *units;
+  };
+  const Wrapper whole{0x466243b1, 1, fatbin.data(), nullptr};
+  EXPECT_EQ(images_at(&whole), Images{fatbin});
+  const std::array<const void*, 3> units{other.data(), &whole, nullptr};
+  const Wrapper separate{0x466243b1, 2, fatbin.data(), units.data()};
+  EXPECT_EQ(images_at(&separate), (Images{other, fatbin}));
 }
 
 }  // namespace

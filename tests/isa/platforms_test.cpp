@@ -46,7 +46,7 @@ TEST(Targets, AreOnlyThoseOfSomeRelease) {
 
 TEST(Targets, AreEachKnownToTheFirstDriverThatNamesThem) {
   for (const Target& target : targets()) {
-    EXPECT_TRUE(knows_isa(isa::find_driver(to_string(target.first_cuda)), target.first_isa)) << name(target);
+    EXPECT_TRUE(knows_isa(isa::find_driver(to_text(target.first_cuda)), target.first_isa)) << name(target);
   }
 }
 
@@ -77,7 +77,7 @@ TEST(Gpus, AreFoundByTheirOwnNamesAndHaveADriver) {
 TEST(Gpus, NameTheNearestToAnUnknownOne) {
   EXPECT_TRUE(complaint_of([] {
                 isa::find_gpu("rtx 4080");
-              }).starts_with("unknown GPU 'rtx 4080': the nearest is GeForce RTX 4090"));
+              }).starts_with("unknown GPU `rtx 4080`: the nearest is GeForce RTX 4090"));
 }
 
 TEST(Gpus, HaveTheLimitsOfTheirGeneration) {
@@ -96,13 +96,13 @@ TEST(Drivers, AreFoundByReleaseOrByTheNumberThatNvidiaSmiPrints) {
                                                 {"r470", "11.4"},
                                                 {"375.66", "8.0"},
                                                 {"537.13", "12.2"}}) {
-    EXPECT_EQ(to_string(isa::find_driver(typed).cuda), release) << typed;
+    EXPECT_EQ(to_text(isa::find_driver(typed).cuda), release) << typed;
   }
 }
 
 TEST(Drivers, NameTheNearestToAnUnknownOne) {
   EXPECT_EQ(complaint_of([] { isa::find_driver("7.6"); }),
-            "unknown driver '7.6': the nearest is CUDA 7.5 (driver 352)");
+            "unknown driver `7.6`: the nearest is CUDA 7.5 (driver 352)");
   for (const char* unknown : {"new", "12..4", "-", "99999999999", "999.1"}) {
     EXPECT_TRUE(complaint_of([&] { isa::find_driver(unknown); }).starts_with("unknown driver")) << unknown;
   }
@@ -124,7 +124,7 @@ TEST(Drivers, RefuseANewerIsaWithTheStatusOfTheirTime) {
 
 TEST(Drivers, SupportAGpuOnlyDuringItsLife) {
   const Gpu& k20 = isa::find_gpu("K20");
-  EXPECT_EQ(to_string(choose_driver("", k20).cuda), "11.4");
+  EXPECT_EQ(to_text(choose_driver("", k20).cuda), "11.4");
   EXPECT_EQ(complaint_of([&] { choose_driver("12.0", k20); }),
             "the driver of CUDA 12.0 does not support the Tesla K20 (sm_35): those of 5.0 to 11.4 do");
 }

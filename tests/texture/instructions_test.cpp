@@ -264,6 +264,14 @@ TEST_F(Textures, ReferencesAreVariablesOrParameters) {
   EXPECT_EQ(run(independent, make_texture(device, line, {.coordinates = normalized}))[0], 8);
 }
 
+TEST_F(Textures, ASamplerObjectTakesThePlaceOfTheTexturesOwn) {
+  const Module module = kernel_of("tex.1d.v4.f32.f32 %v, [line, %t, {1.0}]", ".global .texref line;",
+                                  "sm_90, texmode_independent");
+  bind_reference(module.variable("line"), holding(Floats{8, 16}, {.width = 2}));
+  EXPECT_EQ(run(module, make_sampler(device, {}))[0], 16);
+  EXPECT_EQ(run(module, make_sampler(device, {.filter = bilinear}))[0], 12);
+}
+
 TEST_F(Textures, ATextureOfTheFirstGpusHasFourCoordinates) {
   const Device old({.gpu = "sm_10"});
   const Module module = old.load(R"(.version 1.4

@@ -149,7 +149,7 @@ TEST(Needs, AreTheLowestHeaderAndTheLinesThatForceIt) {
                                           "d;\nshf.l.wrap.b32 r, r, r, r; }"),
                               "")
                           .needs;
-  EXPECT_EQ(isa::to_string(needs.version), "4.0");
+  EXPECT_EQ(to_text(needs.version), "4.0");
   EXPECT_EQ(isa::name(*needs.target), "sm_32");
   EXPECT_EQ(needs.for_version.at(0).line, 5U);
   EXPECT_EQ(needs.for_target.at(0).line, 6U);

@@ -79,8 +79,6 @@ bool header_suits(const validate::Analysis& analysis, const Gpu& gpu, const Driv
 
 namespace ptxemu {
 
-std::string_view image_at(const void* start) { return image::image_at(start); }
-
 FittedOptions fit_options(std::string_view image, const DeviceOptions& options) {
   const Gpu& usual = isa::find_gpu(options.gpu);
   const Driver* named = options.driver.empty() ? nullptr : &isa::find_driver(options.driver);
@@ -104,7 +102,7 @@ FittedOptions fit_options(std::string_view image, const DeviceOptions& options) 
         unsupported ? "the driver does not support" : "the module cannot run on", usual.name, usual.sm));
   }
   if (named == nullptr && driver != nullptr && driver != &isa::default_driver(gpu)) {
-    fitted.options.driver = isa::to_string(driver->cuda);
+    fitted.options.driver = to_text(driver->cuda);
     fitted.notes.push_back(fmt::format("using the driver of CUDA {}, the last that takes 32-bit addresses",
                                        fitted.options.driver));
   }

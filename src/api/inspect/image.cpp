@@ -146,6 +146,8 @@ std::shared_ptr<InspectionState> inspect_image(std::string_view bytes, const std
 
 namespace ptxemu {
 
+std::vector<std::string_view> images_at(const void* start) { return image::images_at(start); }
+
 Inspection Inspection::of(std::string_view image, const std::string& name, const InspectOptions& options) {
   return Inspection(api::inspect_image(image, name, options, {}));
 }

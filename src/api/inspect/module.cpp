@@ -65,7 +65,7 @@ PtxInfo summarise(validate::Analysis& analysis, UnimplementedFinder& unimplement
       std::ranges::move(unimplemented.warnings_for(module, **card), std::back_inserter(info.warnings));
 
     info.address_bits = module.address_bits;
-    info.lowest_version = minimum_of(isa::to_string(analysis.needs.version), analysis.needs.for_version);
+    info.lowest_version = minimum_of(to_text(analysis.needs.version), analysis.needs.for_version);
     info.lowest_target = minimum_of(isa::name(*analysis.needs.target), analysis.needs.for_target);
     info.limits = limits_from_header(module);
     for (const validate::Footprint& footprint : analysis.footprints) {

@@ -35,12 +35,12 @@ std::string reason_for(const Error& refusal, const validate::Analysis& analysis,
     case validate::Refusal::unknown_isa:
       if (const Driver* first = isa::first_driver_for_isa(analysis.module.version)) {
         return fmt::format(".version {} needs the driver of CUDA {} or later", analysis.version_name,
-                           isa::to_string(first->cuda));
+                           to_text(first->cuda));
       }
       return fmt::format("no driver knows .version {}", analysis.version_name);
     case validate::Refusal::unknown_target:
       return fmt::format(".target {} needs the driver of CUDA {} or later", analysis.target_name,
-                         isa::to_string(analysis.target->first_cuda));
+                         to_text(analysis.target->first_cuda));
     case validate::Refusal::address_size:
       return "32-bit addresses need a GPU below sm_90 and a driver before CUDA 12.1";
     default: {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/align/align_up.hpp>
 #include <utility>
 
 #include "cli/data/contents.hpp"
@@ -30,7 +31,7 @@ std::string number_bytes(Number number, const Parameter& parameter) {
 }
 
 void pad_to(std::string& bytes, std::size_t alignment) {
-  bytes.resize((bytes.size() + alignment - 1) / alignment * alignment);
+  bytes.resize(boost::alignment::align_up(bytes.size(), alignment));
 }
 
 }  // namespace

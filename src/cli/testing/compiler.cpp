@@ -70,7 +70,7 @@ std::vector<std::string> compile_command(const path& source, const ModuleSpec& m
   const path compiler = choose_compiler(module.compiler);
   // sm_80 is one that Debian 12's Clang knows, and the default GPU runs it.
   const bool clang = compiler.filename().native().find("clang") != std::string::npos;
-  const int sm = !gpu.empty() ? find_gpu(gpu).sm : clang ? 80 : Device().gpu().sm;
+  const int sm = clang && gpu.empty() ? 80 : find_gpu(gpu).sm;
   std::vector<std::string> words = clang ? clang_flags(module, sm) : nvcc_flags(module, sm);
   words.insert(words.begin(), compiler);
   words.insert(words.end(), module.flags.begin(), module.flags.end());

@@ -18,7 +18,6 @@ class Coverage {
   // If there are none, counts for `ptx_file`, unless that is empty.
   void add(const std::vector<Covered>& instructions, const std::filesystem::path& folder,
            const std::filesystem::path& ptx_file);
-  void merge(const Coverage& other);
 
   std::string lcov() const;
   // A line for each file, and one for all.
@@ -37,6 +36,7 @@ class Coverage {
     std::size_t lines = 0, lines_run = 0, ways = 0, ways_taken = 0;
   };
 
+  void merge(const Coverage& other);
   static void add_totals(const File& file, Totals& totals);
 
   std::map<std::filesystem::path, File> files_;

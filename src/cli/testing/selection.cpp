@@ -52,14 +52,10 @@ bool matches_filter(std::string_view text, std::string_view pattern) {
 }
 
 Shard parse_shard(const std::string& text) {
-  try {
-    const std::size_t slash = text.find('/');
-    if (slash == std::string::npos) throw UsageError("it takes I/N, such as 1/4");
-    const std::uint64_t count = parse_count(text.substr(slash + 1), 1);
-    return {parse_count(text.substr(0, slash), 1, count), count};
-  } catch (const UsageError& error) {
-    throw UsageError("--shard {}: {}", text, error.what());
-  }
+  const std::size_t slash = text.find('/');
+  if (slash == std::string::npos) throw UsageError("it takes I/N, such as 1/4");
+  const std::uint64_t count = parse_count(text.substr(slash + 1), 1);
+  return {parse_count(text.substr(0, slash), 1, count), count};
 }
 
 }  // namespace ptxemu::cli

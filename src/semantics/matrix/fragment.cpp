@@ -1,19 +1,13 @@
 #include "semantics/matrix/fragment.hpp"
 
 #include <algorithm>
-#include <string>
+
+#include "isa/lengths.hpp"
 
 namespace ptxemu::semantics::matrix {
 
 Shape shape_of(const isa::Operation& operation) {
-  const std::string& word = *std::ranges::find_if(operation.modifiers, [](const std::string& modifier) {
-    return modifier[0] == 'm' && modifier[1] >= '0' && modifier[1] <= '9';
-  });
-  const auto after = [&](char letter) {
-    const std::size_t at = word.find(letter);
-    return at == std::string::npos ? 0 : static_cast<unsigned>(std::stoul(word.substr(at + 1)));
-  };
-  return {after('m'), after('n'), after('k')};
+  return {isa::shape_size(operation, 'm'), isa::shape_size(operation, 'n'), isa::shape_size(operation, 'k')};
 }
 
 Cell paired_cell_of(Matrix matrix, bool along_rows, unsigned index, unsigned lane) {

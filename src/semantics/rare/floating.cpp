@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "semantics/approximate.hpp"
+#include "semantics/async/tensor_map.hpp"
 #include "semantics/common/half.hpp"
 #include "semantics/float_format.hpp"
 #include "semantics/rare/families.hpp"
@@ -18,9 +19,6 @@ namespace {
 // Operands that an instruction lacks are zero.
 using Operands = std::array<f32, 3>;
 using Arithmetic = std::function<f32(const Operands&)>;
-
-// The NaN with which a tensor copy fills what lies outside the tensor, in f16 and in bf16.
-constexpr u64 out_of_bounds_nan = 0x7ff7;
 
 // The mad of an sm_1x device cuts the product to 24 bits, without clamping its exponent.
 f32 truncating_mad(f32 a, f32 b, f32 c) {
@@ -101,7 +99,7 @@ struct ElementSteps {
     Operands operands{};
     for (std::size_t i = 0; i < sources.size(); ++i) {
       const u64 bits = element_of(sources[i], width, index);
-      if (zero_out_of_bounds && i < 2 && bits == out_of_bounds_nan) return 0;
+      if (zero_out_of_bounds && i < 2 && bits == outside_nan) return 0;
       operands.at(i) = decode(i + 1 < sources.size() ? first_format : format, flushed(bits));
     }
     f32 result = arithmetic(operands);
