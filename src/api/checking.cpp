@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "api/exiting.hpp"
 #include "api/state.hpp"
 #include "checkers/checkers.hpp"
 
@@ -27,6 +28,10 @@ const checkers::WatchedKernel* watched_kernel_for(KernelState& kernel, const Lau
   if (config.coverage || config.statistics || config.trace) return &watched_kernel(kernel, false);
   const Checks& checks = kernel.module.device->checks;
   return checks.race || checks.uninitialized || config.watch ? &watched_kernel(kernel, true) : nullptr;
+}
+
+LaunchResult run_unchecked(DeviceState& device, const engine::Launch& launch) {
+  return is_exiting() ? engine::Engine(1).run(launch) : device.engine.run(launch);
 }
 
 LaunchResult run_checked(DeviceState& device, const checkers::WatchedKernel& kernel,
@@ -65,7 +70,7 @@ LaunchResult run_with_checkers(KernelState& kernel, engine::Launch launch) {
     launch.first_stray_shuffle = &stray_shuffle;
   const auto* const watched = watched_kernel_for(kernel, launch.config);
   LaunchResult result =
-      watched != nullptr ? run_checked(device, *watched, launch) : device.engine.run(launch);
+      watched != nullptr ? run_checked(device, *watched, launch) : run_unchecked(device, launch);
   if (result.status == Status::success && stray_shuffle != UINT64_MAX) {
     ++kernel.shuffle_checks;
     if (auto finding = checkers::find_use_of_stray_shuffle(device.engine, watched_kernel(kernel, true),

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <exception>
 
+#include "api/exiting.hpp"
 #include "api/host_memory.hpp"
 #include "api/state.hpp"
 #include "host/files.hpp"
@@ -13,6 +14,12 @@
 
 namespace ptxemu {
 namespace {
+
+// Its engine holds objects of TBB's.
+void release_device(const api::DeviceState* device) {
+  if (api::is_exiting()) return api::keep_to_the_end(device);
+  delete device;
+}
 
 // The host's bytes for a range of the device. The caller holds the mutex.
 std::byte* host_bytes(api::DeviceState& device, Address at, std::size_t bytes) {
@@ -107,7 +114,7 @@ void Memory::write(std::span<const std::byte> from, std::size_t offset) const {
   write_device(*state_->device, address_within(*this, offset, from.size()), from);
 }
 
-Device::Device(const DeviceOptions& options) : state_(std::make_shared<api::DeviceState>(options)) {}
+Device::Device(const DeviceOptions& options) : state_(new api::DeviceState(options), release_device) {}
 
 const Gpu& Device::gpu() const { return state_->gpu; }
 

@@ -109,14 +109,6 @@ TEST_F(Exec, TheLibrariesExportOnlyTheirApi) {
   }
 }
 
-// A program's own static destructors may run after ours would, and call CUDA.
-TEST_F(Exec, TheLibrariesDestroyNothingAtExit) {
-  const Transcript registered =
-      shell(R"(nm --dynamic --print-file-name "$build"/lib/libptxemu.so "$build"/lib/ptxemu/*.so* > all &&
-               grep atexit all)");
-  EXPECT_EQ(registered.text, "");
-}
-
 TEST_F(Exec, ACapturedFaultReplaysWithNoProgram) {
   expect("ptxemu exec --capture saved -- static_runtime_program 5", 1, {"1 capture in saved"});
   expect("ptxemu test saved", 1, {"out-of-bounds", "thread (4,0,0)"});

@@ -13,6 +13,7 @@
 #include <numeric>
 #include <utility>
 
+#include "api/exiting.hpp"
 #include "api/host_memory.hpp"
 #include "api/inspect/state.hpp"
 #include "host/files.hpp"
@@ -124,6 +125,11 @@ void check_all(std::vector<FoundPtx>& found, const image::Passed& passed, const 
     state.modules[i].bytes = text.size();
     if (options.progress) options.progress(done += size_of(i), total);
   };
+  if (is_exiting()) {
+    std::ranges::for_each(order, check_next);
+    return;
+  }
+
   const unsigned threads = options.threads != 0 ? options.threads : tbb::info::default_concurrency();
   tbb::task_arena arena(static_cast<int>(host::threads_with_room(threads)));
   arena.execute([&] { tbb::parallel_for(std::size_t{0}, found.size(), check_next); });
