@@ -60,7 +60,7 @@ std::string nearest_name(std::string_view name, std::span<const std::string> can
 }
 
 std::string function_name(std::string_view name) {
-  const std::string full = demangle(name);
+  std::string full = demangle(name);
   std::size_t start = 0;  // After the type that a template returns.
   int depth = 0;
   for (std::size_t i = 0; i < full.size(); ++i) {

@@ -80,7 +80,7 @@ class Mutation {
   // See run.cpp. The first way, the fast engine with no checker, has the most shortcuts.
   std::string header(std::size_t grid, ptxemu::Dim3 block) {
     return fmt::format("// launch {} {} {} {} {}\n", grid, block.x, block.y, any_of(edges),
-                       below(2) * below(8));
+                       below(2) * below(9));
   }
 
   ptxemu::Dim3 any_block() {

@@ -27,12 +27,13 @@ struct Way {
   bool cooperative = false;
 };
 
-const std::array<Way, 8> ways{{
+const std::array<Way, 9> ways{{
     {{.threads = 1}},
     {{.check = "all", .threads = 1}},
     {{.check = "all", .threads = 1, .schedule = 7}, true},
     {{.threads = 2}, false, true},
     {{.threads = 1, .engine = "plain"}},
+    {{.threads = 1, .engine = "baseline"}},
     {{.gpu = "sm_100", .check = "race", .threads = 1}},
     {{.gpu = "sm_35", .driver = "7.5", .check = "uninitialized", .threads = 1}},
     {{.gpu = "sm_13", .threads = 1}},

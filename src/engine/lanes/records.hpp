@@ -61,7 +61,8 @@ template <int Size>
       for (int start = 0; start < 7 * Size; start += 7) {
         Eight loaded;
         std::memcpy(&loaded, first + std::ptrdiff_t{4} * start, sizeof loaded);
-        mixed = start == 0 ? loaded : ((lanes + start) % Size == 0) & (lanes != 0) ? loaded : mixed;
+        const auto wanted = ((lanes + start) % Size == 0) & (lanes != 0);
+        mixed = start == 0 ? loaded : wanted ? loaded : mixed;
       }
       _mm256_storeu_si256(
           reinterpret_cast<__m256i_u*>(to) + 4 * warp + quarter,
