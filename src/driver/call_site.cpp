@@ -86,8 +86,10 @@ std::string call_site(std::string_view kernel) {
   const Unlocked unlocked;  // Python and the loader have locks of their own.
   if (std::string site = python_call_site(); !site.empty()) return site;
 
-  std::vector<void*> addresses(28);
+  std::vector<void*> addresses(64);  // Without optimisation, some thirty are our own.
   addresses.resize(backtrace(addresses.data(), static_cast<int>(addresses.size())));
+  // In a program with a sanitizer, the first frame is that of its own `backtrace`.
+  addresses.erase(addresses.begin(), std::ranges::find(addresses, __builtin_return_address(0)));
   static std::mutex mutex;
   static auto& known = *new std::map<std::vector<void*>, std::string>;
   const std::lock_guard lock(mutex);

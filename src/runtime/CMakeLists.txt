@@ -20,8 +20,7 @@ set_target_properties(ptxemu_cudart12 PROPERTIES SUFFIX .so.12)
 
 # It is loaded into programs that were built without a sanitizer, and without C++.
 add_library(ptxemu_redirect MODULE redirect/redirect.cpp redirect/nvrtc.cpp)
-set_target_properties(ptxemu_redirect PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/ptxemu)
-target_link_libraries(ptxemu_redirect PRIVATE ptxemu_options)
+ptxemu_drop_in(ptxemu_redirect ptxemu_redirect ${CMAKE_CURRENT_SOURCE_DIR}/redirect/exports.map)
 target_compile_options(ptxemu_redirect PRIVATE -fno-sanitize=all -fno-exceptions -U_GLIBCXX_ASSERTIONS)
 target_link_options(ptxemu_redirect PRIVATE -fno-sanitize=all LINKER:--as-needed)
 

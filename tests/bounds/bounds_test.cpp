@@ -3,17 +3,14 @@
 
 #include "bounds/close_call.hpp"
 #include "ptxemu/ptxemu.hpp"
+#include "seeds.hpp"
 
 namespace ptxemu::test {
 namespace {
 
-// --gtest_random_seed=N with --gtest_shuffle tries other kernels.
 TEST(Bounds, AnAccessFailsExactlyIfItLeavesItsVariable) {
-  constexpr std::uint32_t kernels = 1000;
   const Device device({.threads = 1});
-  const std::uint32_t first =
-      GTEST_FLAG_GET(shuffle) ? kernels * testing::UnitTest::GetInstance()->random_seed() : 0;
-  for (std::uint32_t seed = first; seed < first + kernels; ++seed) {
+  for (const std::uint32_t seed : seeds(1000)) {
     const CloseCall call = close_call(seed);
     SCOPED_TRACE(testing::Message() << call.grid << " blocks of " << to_text(call.block) << ":\n"
                                     << call.ptx);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ptxemu/ptxemu.hpp"
+#include "seeds.hpp"
 
 namespace ptxemu::test {
 namespace {
@@ -130,7 +131,10 @@ class Copy {
 TEST(Bounds, TheFirstThreadOutsideFailsAndOtherwiseEveryByteArrives) {
   for (const char* engine : {"", "baseline"}) {
     const Device device({.threads = 1, .engine = engine});
-    for (std::uint32_t seed = 0; seed < 1500 && !HasFailure(); ++seed) Copy(seed).check(device);
+    for (const std::uint32_t seed : seeds(1500)) {
+      Copy(seed).check(device);
+      if (HasFailure()) return;
+    }
   }
 }
 

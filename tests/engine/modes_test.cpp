@@ -7,6 +7,7 @@
 
 #include "engine/generator.hpp"
 #include "ptxemu/ptxemu.hpp"
+#include "seeds.hpp"
 
 namespace ptxemu::test {
 namespace {
@@ -31,7 +32,6 @@ Ran run_generated(const Device& device, std::uint32_t seed) {
   return {out.download(), result.counters.thread_instructions};
 }
 
-// --gtest_random_seed=N with --gtest_shuffle tries other programs.
 TEST(Modes, AllGiveTheBitsOfThePlainMode) {
   const Device plain({.threads = 1, .engine = "plain"});
   std::vector<Device> others{Device({.threads = 4}), Device({.schedule = 5}), Device({.check = "all"})};
@@ -42,9 +42,7 @@ TEST(Modes, AllGiveTheBitsOfThePlainMode) {
       RecordProperty(engine, error.what());
     }
   }
-  const std::uint32_t first =
-      GTEST_FLAG_GET(shuffle) ? 1000 * testing::UnitTest::GetInstance()->random_seed() : 0;
-  for (std::uint32_t seed = first; seed < first + 300; ++seed) {
+  for (const std::uint32_t seed : seeds(300)) {
     const Ran expected = run_generated(plain, seed);
     for (std::size_t index = 0; index < others.size(); ++index) {
       const Ran ran = run_generated(others[index], seed);

@@ -39,8 +39,6 @@ class Exec : public testing::Test {
     for (const char* part : parts) EXPECT_HOLDS(got.text, part) << command;
   }
 
-  bool is_sanitized() const { return shell("grep -q '__[at]san_init' \"$build/bin/ptxemu\"").status == 0; }
-
  private:
   std::string folder_ = testing::TempDir() + "ptxemu exec XXXXXX";
 };
@@ -135,13 +133,13 @@ TEST_F(Exec, AUsersOwnSitecustomizeStillRuns) {
 
 TEST_F(Exec, AFindingInPythonNamesPythonsLine) {
   if (shell("command -v python3").status != 0) GTEST_SKIP() << "python3 is not installed";
-  if (is_sanitized()) GTEST_SKIP() << "python3 has no sanitizer";
+  if (PTXEMU_SANITIZED) GTEST_SKIP() << "python3 has no sanitizer";
   expect("ptxemu exec -- python3 \"$programs/trap.py\"", 1, {"launched from start (", "trap.py:12)"});
 }
 
 TEST_F(Exec, RunsWhatNvccBuildsByDefault) {
   if (shell("command -v nvcc").status != 0) GTEST_SKIP() << "nvcc is not installed";
-  if (is_sanitized()) GTEST_SKIP() << "nvcc links no sanitizer";
+  if (PTXEMU_SANITIZED) GTEST_SKIP() << "nvcc links no sanitizer";
   expect("nvcc \"$programs/scale.cu\" && ptxemu exec -- ./a.out", 0,
          {"1 3, 1000 scaled, on 132 SMs with 232448 and 1"});
   expect("strip a.out && ptxemu exec -- ./a.out", 0, {"-cudart shared", "cudaErrorNotSupported"});
