@@ -40,11 +40,14 @@ struct Footprint {
   }
 
   // Calls `visit(first thread, threads, offset)` for runs of one warp's threads whose bytes are adjacent.
+  // A run of several begins at a multiple of `bytes`. Not every access does: it may be about to fail for
+  // that, or lie in host memory that was registered at an odd address.
   template <class Visit>
   void for_each_run(Visit visit) const {
     if (offsets != nullptr)
       return threads->for_each([&](std::uint32_t thread) { visit(thread, 1U, offset(thread)); });
-    if (thread_stride != 0 || affine.step[0] != bytes) {
+    const bool is_aligned = ((affine.base | affine.step[1] | affine.step[2]) & (bytes - 1)) == 0;
+    if (thread_stride != 0 || affine.step[0] != bytes || !is_aligned) {
       return geometry->for_each_row(*threads, [&](std::uint32_t warp, std::uint32_t lanes) {
         const std::uint32_t start = warp * engine::warp_size, lowest = engine::lowest_bit(lanes);
         const std::uint64_t step = affine.step[0] + thread_stride,

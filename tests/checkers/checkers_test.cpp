@@ -295,6 +295,17 @@ TEST(Explanation, NothingIsShownThatTheLaunchsOwnWritesCouldHaveFalsified) {
   EXPECT_EQ(bench.w.download()[0], 2);
 }
 
+TEST(Races, ThreadsKeepToTheirOwnBytesInHostMemoryAtAnyAddress) {
+  Bench bench;
+  alignas(16) std::array<std::uint32_t, 260> host{};
+  const Memory mapped = bench.device.map_host(std::as_writable_bytes(std::span(host).subspan(1)));
+  const LaunchResult result = bench.run(
+      fmt::format("mad.wide.u32 %at, %t, 16, {};", static_cast<const void*>(&host[4])) +
+          "st.global.v4.u32 [%at], {%t, %t, %t, %t}; ld.global.u32 %a, [%at]; ld.global.u32 %b, [%at+12];",
+      {.block = 64});
+  EXPECT_TRUE(result.clean()) << problems_text(result);
+}
+
 TEST(LookingInside, CoverageCountsThreadsAndBranches) {
   const LaunchResult result = Bench().run("@!%low bra end;\nmov.u32 %a, %t;\nend: ret;\ntrap;",
                                           {.grid = 2, .block = 40, .coverage = true});
