@@ -33,7 +33,7 @@ AGAIN:
   @%more trap;
   div.rn.f32 %x, 1.0, 3.0;
   ld.param.u64 %p, [out];
-  st.global.f32 [%p], %x;
+  atom.global.exch.b32 %x, [%p], %x;
 })");
 constexpr std::uint32_t nearest_to_a_third = 0x3eaaaaab;
 

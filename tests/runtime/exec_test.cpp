@@ -86,9 +86,10 @@ TEST_F(Exec, TheSuppressionsAreFoundFromAnyFolder) {
 TEST_F(Exec, AFileThatCannotBeWrittenIsNamedAndFailsTheRun) {
   expect("ptxemu exec --report /dev/full -- static_runtime_program 5", 1,
          {"out-of-bounds", "cannot write `/dev/full`: No space left", "1 file not written"});
+  // ThreadSanitizer writes a temporary file as it starts, unless there is no folder for it.
   expect(
       "ptxemu exec --capture saved --capture-kernel increment -- sh -c \"trap '' XFSZ; ulimit -f 0; "
-      "static_runtime_program 4\"",
+      "TMPDIR=/none static_runtime_program 4\"",
       2, {"the launch of increment is not saved: cannot write", "File too large", "status 0"});
   expect("rmdir saved", 0, {});
 }
