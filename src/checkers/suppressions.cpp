@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <sstream>
 
 #include "host/files.hpp"
@@ -46,7 +47,9 @@ std::vector<std::string> names_of(const Finding& finding) {
 
 Suppressions::Suppressions(const std::filesystem::path& file) {
   if (file.empty()) return;
-  const std::string text = host::read_file(file, most_suppression_bytes);
+  std::string text = host::read_file(file, most_suppression_bytes);
+  boost::replace_all(text, "\r\n", "\n");
+  std::ranges::replace(text, '\r', '\n');
   std::istringstream lines(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
   int number = 0;
   for (std::string line; std::getline(lines, line);) {
@@ -55,7 +58,7 @@ Suppressions::Suppressions(const std::filesystem::path& file) {
     std::string word, pattern;
     if (!(words >> word)) continue;
     std::getline(words >> std::ws, pattern);
-    pattern.erase(pattern.find_last_not_of(" \t\r") + 1);
+    pattern.erase(pattern.find_last_not_of(" \t") + 1);
     const auto kind = finding_kind(word);
     if ((kind != Finding::Kind::race && kind != Finding::Kind::uninitialized) || pattern.empty()) {
       throw Error(Status::invalid_value,

@@ -246,7 +246,8 @@ TEST(Findings, ASuppressionFileLeavesOutWhatItNames) {
         .run("@%first st.u32 [%w], 1;\n@!%first ld.u32 %a, [%w];", {.grid = 2})
         .findings.size();
   };
-  for (const char* rules : {"race k", "# intended\n\nrace k.ptx:11  # the store", "race *.ptx:12\r\n"})
+  for (const char* rules :
+       {"race k", "# intended\n\nrace k.ptx:11  # the store", "race *.ptx:12\r\n", "# old\rrace k\r"})
     EXPECT_EQ(count(rules), 0) << rules;
   for (const char* rules : {"", "race other", "race k.ptx:1", "uninitialized *"})
     EXPECT_EQ(count(rules), 1) << rules;
