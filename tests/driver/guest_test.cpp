@@ -1,4 +1,5 @@
-// What the library leaves alone in somebody's process, and what it survives there: fork and exit.
+// What the library leaves alone in somebody's process, and what it survives there: fork, exit and lack of
+// memory.
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,8 +9,28 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <new>
 
 #include "driver/in_context.hpp"
+
+#if !PTXEMU_SANITIZED  // A sanitizer has an operator new of its own.
+namespace {
+
+// How many more times `new` succeeds on this thread; negative for no limit.
+thread_local long allocations_left = -1;
+
+}  // namespace
+
+void* operator new(std::size_t bytes) {
+  void* const block = allocations_left == 0 ? nullptr : std::malloc(bytes);
+  if (block == nullptr) throw std::bad_alloc();
+  if (allocations_left > 0) --allocations_left;
+  return block;
+}
+void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept { return std::malloc(bytes); }
+[[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
+[[gnu::noinline]] void operator delete(void* block, std::size_t) noexcept { std::free(block); }
+#endif
 
 namespace ptxemu::driver {
 namespace {
@@ -144,6 +165,25 @@ TEST_F(FreshProcess, TheFloatingPointModeNeitherReachesAKernelNorChanges) {
   };
   EXPECT_EXIT(program(), testing::ExitedWithCode(0), "out-of-bounds");
 }
+
+#if !PTXEMU_SANITIZED
+TEST(OutOfMemory, IsAStatusWhereverItStrikes) {
+  for (const auto& [bytes, outcome] : {std::pair(4, ok), std::pair(2, Status::illegal_address)}) {
+    errors_of([&] {
+      ASSERT_EQ(run_third(1, bytes), outcome);
+      Status got = Status::out_of_memory;
+      long allowed = 0;
+      for (; got == Status::out_of_memory; ++allowed) {
+        allocations_left = allowed;
+        got = run_third(1, bytes);
+        allocations_left = -1;
+      }
+      EXPECT_EQ(got, outcome) << "after " << allowed << " allocations";
+      EXPECT_GT(allowed, 100);
+    });
+  }
+}
+#endif
 
 }  // namespace
 }  // namespace ptxemu::driver

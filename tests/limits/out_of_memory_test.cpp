@@ -24,9 +24,9 @@ void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(m
 namespace ptxemu::driver {
 namespace {
 
-// Repeats the call, with each allocation in turn failing, until it has the given outcome.
+// Repeats the call, with each allocation in turn failing, until it succeeds.
 template <class Call>
-void starve(const Call& attempt, Status outcome = ok) {
+void starve(const Call& attempt) {
   for (std::int64_t granted = 0;; ++granted) {
     allocations_before_failure = granted;
     Status status = ok;
@@ -36,7 +36,7 @@ void starve(const Call& attempt, Status outcome = ok) {
       status = error.status();
     }
     allocations_before_failure = -1;
-    if (status == outcome) {
+    if (status == ok) {
       EXPECT_GT(granted, 0);
       return;
     }
@@ -71,30 +71,6 @@ TEST_F(OutOfMemoryInDriver, IsAStatus) {
   starve([&] { return cuMemAlloc_v2(&buffer, 100); });
   starve([&] { return launch(function, 3, nullptr, data, 0, 5); });
   EXPECT_EQ(download(data), (Ints{5, 5, 5, 4}));
-}
-
-// From the making of a context to its end, with a kernel that has a fault to explain or with none.
-Status run_program(std::size_t bytes) {
-  Context* context = nullptr;
-  LoadedModule* module = nullptr;
-  Function* function = nullptr;
-  Address data{};
-  int five = 5;
-  std::array<void*, 3> arguments{&data, &five, &five};
-  Status first = cuCtxCreate_v2(&context, 0, 0);
-  if (first == ok) first = cuModuleLoadData(&module, affine_ptx.c_str());
-  if (first == ok) first = cuModuleGetFunction(&function, module, "affine");
-  if (first == ok) first = cuMemAlloc_v2(&data, bytes);
-  if (first == ok) first = cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments.data(), nullptr);
-  if (first == ok) first = cuMemcpyDtoHAsync_v2(&five, data, sizeof five, nullptr);
-  if (first == ok) first = cuMemFree_v2(data);
-  return context && cuCtxDestroy_v2(context) != ok ? status::unknown : first;
-}
-
-TEST(OutOfMemory, IsAStatusOfAWholeProgram) {
-  ASSERT_EQ(cuInit(0), ok);
-  starve([] { return run_program(4); });
-  errors_of([] { starve([] { return run_program(2); }, Status::illegal_address); });
 }
 
 TEST(OutOfMemory, IsAStatusOfTheRuntime) {
