@@ -19,16 +19,17 @@ using Words = std::vector<std::uint32_t>;
 // Each lane has 16 words, which are %r0 to %r15 before the instruction and after it.
 constexpr std::size_t words_per_lane = 16;
 
-Words run_on_registers(const std::string& instruction, const Words& words, const std::string& engine = {}) {
+Words run_on_registers(const std::string& instruction, const Words& words, const std::string& engine = {},
+                       const std::string& gpu = "sm_90") {
   std::string loads, stores;
   for (std::size_t index = 0; index < words_per_lane; ++index) {
     loads += fmt::format("ld.global.b32 %r{}, [%at + {}];\n", index, 4 * index);
     stores += fmt::format("st.global.b32 [%at + {}], %r{};\n", 4 * index, index);
   }
-  const Device device({.check = "none", .engine = engine});
+  const Device device({.gpu = gpu, .check = "none", .engine = engine});
   const auto data = device.upload(words);
   const std::string text = R"(.version 8.7
-.target sm_90
+.target sm_89
 .address_size 64
 .entry k(.param .u64 data) {
   .reg .b32 %r<16>, %t; .reg .b64 %at, %d<4>;
@@ -51,7 +52,13 @@ struct Multiplicand {
   int bits, exponent_bits, fraction_bits;
 
   int packed() const { return 32 / bits; }
-  std::string instruction() const {
+  std::string instruction(bool in_halves = false) const {
+    if (in_halves) {
+      return fmt::format(
+          "mma.sync.aligned.m16n8k{0}.row.col.f16.{1}.{1}.f16 {{%r6, %r7}}, {{%r0, %r1, %r2, %r3}}, "
+          "{{%r4, %r5}}, {{%r6, %r7}};",
+          8 * packed(), name);
+    }
     return fmt::format(
         "mma.sync.aligned.m16n8k{0}.row.col.f32.{1}.{1}.f32 {{%r6, %r7, %r8, %r9}}, {{%r0, %r1, %r2, %r3}}, "
         "{{%r4, %r5}}, {{%r6, %r7, %r8, %r9}};",
@@ -113,15 +120,24 @@ TEST(Products, AreWithinAFewRoundingsOfTheExactSum) {
   }
 }
 
-TEST(Products, HaveTheSameBitsOnEveryInstructionSet) {
-  for (const Multiplicand& type : multiplicands) {
-    for (const Words& words : {moderate_words(type), random_words(2), random_words(3)}) {
-      const Words expected = run_on_registers(type.instruction(), words, "baseline");
-      EXPECT_EQ(run_on_registers(type.instruction(), words), expected) << type.name;
-      try {
-        EXPECT_EQ(run_on_registers(type.instruction(), words, "avx2"), expected) << type.name;
-      } catch (const Error& error) {
-        EXPECT_EQ(error.status(), Status::invalid_value) << "only a host without AVX2 may refuse";
+void expect_the_plain_engines_bits(const std::string& instruction, const Words& words,
+                                   const std::string& gpu) {
+  const Words expected = run_on_registers(instruction, words, "plain", gpu);
+  for (const char* engine : {"", "baseline", "avx2"}) {
+    try {
+      EXPECT_EQ(run_on_registers(instruction, words, engine, gpu), expected) << instruction << gpu << engine;
+    } catch (const Error& error) {
+      EXPECT_EQ(error.status(), Status::invalid_value) << "only a host without AVX2 may refuse";
+    }
+  }
+}
+
+TEST(Products, HaveTheBitsOfTheDefinitionOnEveryInstructionSet) {
+  for (const char* gpu : {"sm_89", "sm_90", "sm_120"}) {
+    for (const Multiplicand& type : multiplicands) {
+      for (const Words& words : {moderate_words(type), random_words(2), random_words(3)}) {
+        expect_the_plain_engines_bits(type.instruction(), words, gpu);
+        if (type.exponent_bits < 8) expect_the_plain_engines_bits(type.instruction(true), words, gpu);
       }
     }
   }
@@ -129,6 +145,16 @@ TEST(Products, HaveTheSameBitsOnEveryInstructionSet) {
 
 constexpr std::uint32_t two_ones = 0x3c00'3c00, two_infinities = 0x7c00'7c00;
 constexpr std::uint32_t bits_of(float value) { return std::bit_cast<std::uint32_t>(value); }
+
+TEST(Products, CutEachTermWhereTheGpuDoes) {
+  // 2^25 + 8 * 1: Hopper keeps 25 bits below the largest exponent, and Ada 24.
+  const std::string instruction =
+      "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%r2, %r3, %r4, %r5}, {%r0, %r0}, {%r0}, {%r1, %r1, "
+      "%r1, %r1};";
+  const Words before = in_every_lane({two_ones, bits_of(0x1p25)});
+  EXPECT_EQ(run_on_registers(instruction, before, "", "sm_90")[2], bits_of(0x1p25 + 8));
+  EXPECT_EQ(run_on_registers(instruction, before, "", "sm_89")[2], bits_of(0x1p25));
+}
 
 TEST(Products, ReadAllOfCBeforeTheyWriteD) {
   const Words after = run_on_registers(

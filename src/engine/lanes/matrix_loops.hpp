@@ -33,23 +33,17 @@ struct Target {
   }
 };
 
-// A has `depth` planes for each band of 8 rows, and B for each band of 8 columns. C and D are in f32.
-struct TileProduct {
-  const Plane* a;
-  const Plane* b;
-  unsigned depth, row_bands, column_bands;
-  const View* c;
-  const Target* d;  // Each may be the C of the same index.
+// A or B. Each band of 8 rows, or of 8 columns, has a plane for every four elements of its depth.
+struct Factors {
+  Plane* planes = nullptr;
+  unsigned bands = 0;
+  // With block scales, a plane for each band: the lanes of a quad hold the scales of its line's quarters.
+  const Plane* scales = nullptr;
+  Plane* arranged = nullptr;  // Room for TensorCore.
 };
 
-enum class Terms : std::uint8_t {
-  exact,    // No product leaves the range of f32, so fusing it with its sum changes no bit.
-  rounded,  // Some may.
-  sparse,   // Some may, and A has holes.
-};
-
-// Each lane of a quad sums its own terms in order. The four sums are added in pairs, and C comes last.
-using Multiply = void(const TileProduct& product, std::uint32_t warp);
-Variants<Multiply> multiplier(Terms terms);
+// The sums of products of small integers, in the order of D's registers. `depth` counts planes.
+using MultiplyExactly = void(Plane* totals, const Factors& a, const Factors& b, unsigned depth);
+Variants<MultiplyExactly> exact_multiplier();
 
 }  // namespace ptxemu::engine

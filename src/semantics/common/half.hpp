@@ -68,6 +68,7 @@ struct F16 {
     return std::isnan(a) ? canonical_nan : number;
   }
 
+  static f32 round(f32 a) { return widen(narrow(a)); }
   static f32 fma(f32 a, f32 b, f32 c) { return add_to_odd(a * b, c); }
 };
 

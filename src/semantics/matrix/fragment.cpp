@@ -21,11 +21,11 @@ Cell paired_cell_of(Matrix matrix, bool along_rows, unsigned index, unsigned lan
 }
 
 void spread_sparse(Plane* whole, const Plane* stored, unsigned depth, unsigned packed, const u32* metadata,
-                   unsigned selector) {
+                   unsigned selector, f32 absent) {
   // A nibble of the metadata says which two quarters of a chunk are stored.
   const unsigned chunk_width = packed == 1 ? 2 : packed == 8 ? 8 : 4, kept = chunk_width / 2;
   const unsigned planes = depth / quad, first_holder = selector * depth / chunk_width / 4;
-  std::for_each_n(whole, 2 * planes, [](Plane& plane) { plane.lanes.fill(from_bits<f32>(hole)); });
+  std::for_each_n(whole, 2 * planes, [&](Plane& plane) { plane.lanes.fill(absent); });
   for (unsigned index = 0; index < planes; ++index) {
     const unsigned band = index / (planes / 2);
     for (unsigned lane = 0; lane < lane_count; ++lane) {

@@ -68,6 +68,6 @@ inline constexpr u32 hole = 0xffff'ffff;
 
 // Spreads the stored half of 16 rows over their whole depth. In both, the planes of rows 0 to 7 come first.
 void spread_sparse(Plane* whole, const Plane* stored, unsigned depth, unsigned packed, const u32* metadata,
-                   unsigned selector);
+                   unsigned selector, f32 absent);
 
 }  // namespace ptxemu::semantics::matrix

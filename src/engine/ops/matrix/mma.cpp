@@ -44,8 +44,8 @@ Handler* bind_mma(Op& op, Binding& binding) {
   if (!Product::is_implemented(types) || (operation.has("satfinite") && types.d != Type::s32)) return nullptr;
   Product::Sources sources{.c = lower::first_value(*op.step, 3)};
   if (op.step->form->operands.size() > 4) sources.metadata = lower::first_value(*op.step, 4);
-  return bind_whole_warps(op, RegisterProduct{{op, shape, types, sources, binding.code.mode.instructions},
-                                              lower::first_value(*op.step, 2)});
+  return bind_whole_warps(
+      op, RegisterProduct{{op, shape, types, sources, binding}, lower::first_value(*op.step, 2)});
 }
 
 }  // namespace ptxemu::engine

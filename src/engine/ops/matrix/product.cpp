@@ -26,9 +26,9 @@ bool overwrites_later_sources(const lower::Step& step, std::size_t first) {
   return false;
 }
 
-Terms terms_of(Type element, bool is_sparse) {
-  if (is_sparse) return Terms::sparse;
-  return element == Type::bf16 || element == Type::tf32 ? Terms::rounded : Terms::exact;
+semantics::matrix::ProductForm::Family family_of(const isa::Operation& operation) {
+  using enum semantics::matrix::ProductForm::Family;
+  return operation.opcode == "mma" ? mma : operation.opcode == "wmma" ? wmma : asynchronous;
 }
 
 template <class Change>
@@ -44,7 +44,7 @@ float bit_as_sign(float bit) { return 1 - 2 * bit; }
 }  // namespace
 
 Product::Product(const Op& op, const semantics::matrix::Shape& shape, const Types& types,
-                 const Sources& sources, InstructionSet set)
+                 const Sources& sources, const Binding& binding)
     : types_(types),
       sources_(sources),
       bits_(isa::bits(types.a)),
@@ -57,11 +57,17 @@ Product::Product(const Op& op, const semantics::matrix::Shape& shape, const Type
       counts_differences_(op.operation().has("xor")),
       is_direct_(types.c == Type::f32 && types.d == Type::f32 &&
                  !overwrites_later_sources(*op.step, sources.c)),
-      widen_a_(widener(types.a)[set]),
-      widen_b_(widener(types.b)[set]),
-      widen_halves_(widener(Type::f16)[set]),
-      narrow_halves_(halves_narrower()[set]),
-      multiply_(multiplier(terms_of(types.a, sources.metadata.has_value()))[set]) {}
+      widen_a_(widener(types.a)[binding.code.mode.instructions]),
+      widen_b_(widener(types.b)[binding.code.mode.instructions]),
+      widen_halves_(widener(Type::f16)[binding.code.mode.instructions]),
+      narrow_halves_(halves_narrower()[binding.code.mode.instructions]),
+      multiply_exactly_(exact_multiplier()[binding.code.mode.instructions]) {
+  if (types.d == Type::s32) return;
+  const semantics::matrix::ProductForm form{
+      family_of(op.operation()), types.d, types.a, types.b, types.c, shape.k, sources.metadata.has_value()};
+  core_.emplace(summation_of(binding.dialect.device, form), 32 / bits_, binding.code.mode.instructions,
+                binding.code.mode.plain);
+}
 
 bool Product::is_implemented(const Types& types) {
   return widener(types.a)[InstructionSet::baseline] != nullptr &&
@@ -71,10 +77,15 @@ bool Product::is_implemented(const Types& types) {
 Plane* Product::prepare(Cta& cta, const Op& op, Work& work, std::size_t extra) const {
   const std::size_t a = std::size_t{row_bands_} * depth_, b = std::size_t{column_bands_} * depth_;
   const std::size_t spare = std::max(a, 2 * accumulators());
-  if (cta.planes.size() < a + b + spare + extra) cta.planes.resize(a + b + spare + extra);
-  work.a = cta.planes.data();
-  work.b = work.a + a;
-  work.spare = work.b + b;
+  const std::size_t arranged_a = core_ ? core_->room_for_a(row_bands_) : 0,
+                    arranged_b = core_ ? core_->room_for_b(column_bands_) : 0;
+  const std::size_t all = a + arranged_a + b + arranged_b + spare + extra;
+  if (cta.planes.size() < all) cta.planes.resize(all);
+  work.a = {.planes = cta.planes.data(), .bands = row_bands_, .arranged = cta.planes.data() + a};
+  work.b = {.planes = work.a.arranged + arranged_a,
+            .bands = column_bands_,
+            .arranged = work.a.arranged + arranged_a + b};
+  work.spare = work.b.arranged + arranged_b;
   for (const Slot slot : op.step->results) work.d.push_back({cta.registers.modify(slot), sizeof(Plane)});
   const std::size_t c_registers = accumulators() / (types_.c == Type::f16 ? 2 : 1);
   for (std::size_t index = 0; index < c_registers; ++index) {
@@ -90,26 +101,29 @@ void Product::take_a(Cta& cta, const Op& op, const Work& work, const View* regis
     for (std::size_t index = band; index < a_registers_; index += row_bands_)
       by_band.push_back(registers[index]);
   }
-  Plane* const planes = sources_.metadata ? work.spare : work.a;
+  Plane* const planes = sources_.metadata ? work.spare : work.a.planes;
   widen_a_(planes, by_band.data(), a_registers_, warp, bits_);
   if (negated) change_planes(planes, a_registers_ * 32 / bits_, [](float value) { return -value; });
   if (counts_differences_) change_planes(planes, a_registers_ * 32, bit_as_sign);
   if (sources_.metadata) {
     const Slot* const slots = &op.step->sources[*sources_.metadata];
-    semantics::matrix::spread_sparse(work.a, planes, depth_ * quad, 32 / bits_,
+    semantics::matrix::spread_sparse(work.a.planes, planes, depth_ * quad, 32 / bits_,
                                      cta.registers.view(slots[0]).warp<std::uint32_t>(warp),
-                                     cta.registers.get(slots[1], 0));
+                                     cta.registers.get(slots[1], 0),
+                                     core_ ? std::bit_cast<float>(semantics::matrix::hole) : 0);
   }
+  if (core_) core_->arrange_a(work.a);
 }
 
 void Product::take_b(const Work& work, const View* registers, std::uint32_t warp) const {
-  widen_b_(work.b, registers, b_registers_, warp, bits_);
-  if (counts_differences_) change_planes(work.b, b_registers_ * 32, bit_as_sign);
+  widen_b_(work.b.planes, registers, b_registers_, warp, bits_);
+  if (counts_differences_) change_planes(work.b.planes, b_registers_ * 32, bit_as_sign);
+  if (core_) core_->arrange_b(work.b);
 }
 
 void Product::accumulate(const Work& work, std::uint32_t warp, bool with_c) const {
   if (!is_direct_ || !with_c) return accumulate_in_stages(work, warp, with_c);
-  multiply_({work.a, work.b, depth_, row_bands_, column_bands_, work.c.data(), work.d.data()}, warp);
+  core_->multiply(work.a, work.b, work.c.data(), work.d.data(), warp);
 }
 
 void Product::accumulate_in_stages(const Work& work, std::uint32_t warp, bool with_c) const {
@@ -123,18 +137,22 @@ void Product::accumulate_in_stages(const Work& work, std::uint32_t warp, bool wi
       std::memcpy(c + index, work.c[index].warp<std::byte>(warp), sizeof(Plane));
     }
   }
+  if (!core_) {
+    multiply_exactly_(sums, work.a, work.b, depth_);
+    for (std::size_t index = 0; index < work.d.size(); ++index)
+      add_integers(work.d[index].warp<std::uint32_t>(warp), sums[index], c[index]);
+    return;
+  }
   boost::container::static_vector<View, most_accumulators> addends;
   boost::container::static_vector<Target, most_accumulators> totals;
   for (std::size_t index = 0; index < accumulators(); ++index) {
-    addends.push_back(view_of(types_.d == Type::s32 ? zero_plane : c[index]));
+    addends.push_back(view_of(c[index]));
     totals.push_back(types_.d == Type::f32 ? work.d[index]
                                            : Target{reinterpret_cast<std::byte*>(sums + index), 0});
   }
-  multiply_({work.a, work.b, depth_, row_bands_, column_bands_, addends.data(), totals.data()}, warp);
-  for (std::size_t index = 0; index < work.d.size(); ++index) {
-    auto* const d = work.d[index].warp<std::uint32_t>(warp);
-    if (types_.d == Type::f16) narrow_halves_(d, sums + 2 * index);
-    if (types_.d == Type::s32) add_integers(d, sums[index], c[index]);
+  core_->multiply(work.a, work.b, addends.data(), totals.data(), warp);
+  for (std::size_t index = 0; types_.d == Type::f16 && index < work.d.size(); ++index) {
+    narrow_halves_(work.d[index].warp<std::uint32_t>(warp), sums + 2 * index);
   }
 }
 

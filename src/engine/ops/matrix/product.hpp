@@ -7,7 +7,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "engine/lanes/matrix_loops.hpp"
+#include "engine/lanes/tensor_core.hpp"
+#include "engine/ops/binding.hpp"
 #include "engine/state/cta.hpp"
 
 namespace ptxemu::engine {
@@ -30,12 +31,13 @@ class Product {
   struct Work {
     boost::container::static_vector<View, most_accumulators> c;
     boost::container::static_vector<Target, most_accumulators> d;
-    Plane *a = nullptr, *b = nullptr, *spare = nullptr;
+    Factors a, b;
+    Plane* spare = nullptr;
   };
 
   // `shape` is that of one warp's part.
   Product(const Op& op, const semantics::matrix::Shape& shape, const Types& types, const Sources& sources,
-          InstructionSet set);
+          const Binding& binding);
 
   static bool is_implemented(const Types& types);
 
@@ -65,7 +67,8 @@ class Product {
   bool is_direct_;  // C and D are f32, and writing D spoils no C that is still to be read.
   Widen *widen_a_, *widen_b_, *widen_halves_;
   NarrowHalves* narrow_halves_;
-  Multiply* multiply_;
+  MultiplyExactly* multiply_exactly_;
+  std::optional<TensorCore> core_;  // For floating-point types.
 };
 
 }  // namespace ptxemu::engine

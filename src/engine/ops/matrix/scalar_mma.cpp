@@ -1,10 +1,12 @@
-// The products that are chains of fma, from C and in the order of k: those in f64, and mma.m8n8k4 on f16.
+// The products that go element by element: those in f64, and mma.m8n8k4 on f16.
 #include <array>
 #include <cfenv>
+#include <optional>
 
 #include "engine/ops/matrix/matrix.hpp"
 #include "semantics/common/half.hpp"
 #include "semantics/matrix/fragment.hpp"
+#include "semantics/matrix/summation.hpp"
 
 namespace ptxemu::engine {
 namespace {
@@ -24,6 +26,7 @@ void for_each_element(unsigned count, Visit visit) {
   }
 }
 
+// A chain of fma, from C and in the order of k.
 struct DoubleProduct {
   using Grid = std::array<std::array<double, 16>, 16>;
 
@@ -61,6 +64,16 @@ struct PairedProducts {
   using Grids = std::array<std::array<std::array<float, 8>, 8>, 4>;
   using F16 = semantics::half::F16;
   static constexpr unsigned depth = 4, accumulators = 8;
+  using Line = std::array<float, depth>;
+
+  float dot(const Line& a, const Line& b, float c) const {
+    if (summation) return semantics::matrix::dot(*summation, {a}, {b}, c);
+    // Later tensor cores lack the shape, and ptxas computes it so. Each product is exact.
+    const auto term = [&](unsigned k) { return a[k] * b[k]; };
+    return semantics::floating::Instruction<semantics::floating::add<float>>::plain(
+        d_is_half ? c + (term(0) + term(1)) : c,
+        d_is_half ? term(2) + term(3) : 0.0F + term(0) + term(1) + term(2) + term(3));
+  }
 
   void run(Cta& cta, const Op& op, std::uint32_t warps) const {
     for_each_bit(warps, [&](std::uint32_t warp) {
@@ -70,9 +83,12 @@ struct PairedProducts {
       const auto element = [&](unsigned index, std::uint32_t lane) {
         const auto [row, column] = paired_cell_of(Matrix::accumulator, d_is_half, index, lane);
         const unsigned product = semantics::matrix::paired_product_of(lane);
-        float sum = c[product][row][column];
-        for (unsigned k = 0; k < depth; ++k) sum = chain_step(a[product][row][k], b[product][k][column], sum);
-        return sum;
+        Line across, down;
+        for (unsigned k = 0; k < depth; ++k) {
+          across[k] = a[product][row][k];
+          down[k] = b[product][k][column];
+        }
+        return dot(across, down, c[product][row][column]);
       };
       for_each_element(op.step->results.size(), [&](unsigned index, std::uint32_t lane) {
         cta.registers.set(op.step->results[index], warp * warp_size + lane,
@@ -99,11 +115,12 @@ struct PairedProducts {
   }
 
   bool a_by_rows = false, b_by_rows = false, c_is_half = false, d_is_half = false;
+  std::optional<semantics::matrix::Summation> summation;
 };
 
 }  // namespace
 
-Handler* bind_scalar_mma(Op& op, Binding& /*binding*/) {
+Handler* bind_scalar_mma(Op& op, Binding& binding) {
   const isa::Operation& operation = op.operation();
 
   if (operation.type() == isa::Type::f64) {
@@ -118,8 +135,17 @@ Handler* bind_scalar_mma(Op& op, Binding& /*binding*/) {
   for (const std::string& word : operation.modifiers) {
     if (word == "row" || word == "col") by_rows.push_back(word == "row");
   }
-  return bind_whole_warps(op, PairedProducts{by_rows[0], by_rows[1], operation.type(3) == isa::Type::f16,
-                                             operation.type(0) == isa::Type::f16});
+  PairedProducts products{by_rows[0], by_rows[1], operation.type(3) == isa::Type::f16,
+                          operation.type(0) == isa::Type::f16};
+  if (binding.dialect.device < 80) {
+    products.summation =
+        semantics::matrix::summation_of(binding.dialect.device, {.d = operation.type(0),
+                                                                 .a = isa::Type::f16,
+                                                                 .b = isa::Type::f16,
+                                                                 .c = operation.type(3),
+                                                                 .depth = PairedProducts::depth});
+  }
+  return bind_whole_warps(op, products);
 }
 
 }  // namespace ptxemu::engine

@@ -109,7 +109,7 @@ Handler* bind_wgmma(Op& op, Binding& binding) {
   Product::Sources sources;
   if (operation.has("sp")) sources.metadata = first_value(*op.step, 3);
   binding.touches_memory(op);
-  const Product product(op, shape, types, sources, binding.code.mode.instructions);
+  const Product product(op, shape, types, sources, binding);
   return bind_whole_warps(op, WarpgroupProduct(op, product, sources.metadata ? 5 : 3));
 }
 
