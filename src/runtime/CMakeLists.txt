@@ -19,7 +19,8 @@ set_target_properties(ptxemu_cudart13 PROPERTIES SOVERSION 13)
 set_target_properties(ptxemu_cudart12 PROPERTIES SUFFIX .so.12)
 
 # It is loaded into programs that were built without a sanitizer, and without C++.
-add_library(ptxemu_redirect MODULE redirect/redirect.cpp redirect/children.cpp redirect/nvcc.cpp redirect/nvrtc.cpp)
+file(GLOB sources CONFIGURE_DEPENDS redirect/*.cpp)
+add_library(ptxemu_redirect MODULE ${sources})
 ptxemu_drop_in(ptxemu_redirect ptxemu_redirect ${CMAKE_CURRENT_SOURCE_DIR}/redirect/exports.map)
 target_compile_options(ptxemu_redirect PRIVATE -fno-sanitize=all -fno-exceptions -U_GLIBCXX_ASSERTIONS)
 target_link_options(ptxemu_redirect PRIVATE -fno-sanitize=all LINKER:--as-needed)

@@ -4,8 +4,6 @@
 #include <fmt/core.h>
 #include <pthread.h>
 
-#include <algorithm>
-#include <array>
 #include <memory>
 #include <utility>
 
@@ -15,6 +13,7 @@
 #include "driver/telling/refusals.hpp"
 #include "driver/telling/tally.hpp"
 #include "host/environment.hpp"
+#include "host/nvidia_libraries.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -67,22 +66,16 @@ DeviceOptions read_options() {
 
 [[noreturn]] void refuse_private_tables(std::string_view path) {
   const std::string file(path.substr(path.rfind('/') + 1));
-  const auto is = [&](const char* prefix) { return file.starts_with(prefix); };
-  // The compilers ask, and carry on without.
-  if (std::ranges::any_of(std::array{"libnvrtc", "libnvJitLink", "libnvvm", "libnvfatbin"}, is))
-    fail(Status::not_supported);
+  if (host::is_nvidia_compiler(file)) fail(Status::not_supported);
   Diagnostic why{
       .message = fmt::format("{} holds NVIDIA's own CUDA runtime, which needs a real driver", file),
       .cause =
-          "`ptxemu exec` redirects that runtime, unless its symbols are stripped or it is older than CUDA "
-          "12.",
+          "`ptxemu exec` redirects the functions of CUDA 12 and 13. In a stripped file it leaves alone those "
+          "that it is not sure of.",
       .cure =
           "Keep the symbols, or relink with `nvcc -cudart shared` (CMake: "
           "-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared)."};
-  if (std::ranges::any_of(
-          std::array{"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver", "libcusparse",
-                     "libcutensor", "libnccl", "libnpp", "libnvjpeg", "libcupti"},
-          is)) {
+  if (host::is_closed_library(file)) {
     why = {.message = fmt::format("{} cannot run here", file),
            .cause = "NVIDIA's closed libraries hold machine code, and need a real driver."};
   }
