@@ -19,3 +19,4 @@ ptxemu_part(suite USES ptxemu ptxemu_host pugixml::pugixml tomlplusplus::tomlplu
 add_subdirectory(cli)
 add_subdirectory(driver)
 add_subdirectory(runtime)
+add_subdirectory(nvml)

@@ -92,6 +92,8 @@ struct LaunchResult {
   std::optional<Writer> last_writer;
   std::vector<Statistics> statistics;  // The instructions that ran, in order.
   std::string report_failure;          // Why the findings are not in DeviceOptions::report; else empty.
+  // Harmless defects of libraries, one of each that docs/known.md lists. The last note says which.
+  std::vector<Finding> known_findings;
 
   bool clean() const { return status == Status::success && findings.empty(); }
 };

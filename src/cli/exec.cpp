@@ -12,6 +12,7 @@
 #include "cli/device_options.hpp"
 #include "cli/exec/summary.hpp"
 #include "cli/exec/tally_file.hpp"
+#include "cli/run_syntax.hpp"
 #include "cli/subcommands.hpp"
 #include "host/environment.hpp"
 #include "host/inheritance.hpp"
@@ -31,6 +32,11 @@ Exit run_command(const std::vector<std::string>& words) {
 struct ExecRequest {
   std::string capture;
   std::string capture_kernel;
+  std::string kernel;
+  std::string blocks;
+  bool time = false;
+  bool show_known = false;
+  bool require_launches = false;
   std::vector<std::string> command;
 };
 
@@ -72,6 +78,9 @@ void lead_clients_to(const std::filesystem::path& folder, const TallyFile& tally
   put_first("LD_PRELOAD", redirect.string().find(' ') == std::string::npos ? redirect : redirect.filename());
   put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
   put_first("PYTHONPATH", folder / "python");
+  // It is not kept for children, since one that has no PATH searches the usual folders.
+  const char* const path = std::getenv("PATH");
+  setenv("PATH", fmt::format("{}/bin:{}", folder.string(), path ? path : "/usr/bin:/bin").c_str(), 1);
 
   // Each client must find our driver, and give it PTX.
   set_variable("TRITON_LIBCUDA_PATH", folder);
@@ -103,6 +112,22 @@ void pass_on_options(const ExecRequest& request, const DeviceOptions& options) {
   setenv(host::capture_kernel_variable, request.capture_kernel.c_str(), 1);
 }
 
+void pass_on_requests(const ExecRequest& request, host::Tally::Requests& requests) {
+  if (request.kernel.empty() && !request.blocks.empty()) throw UsageError("--blocks needs --kernel NAME");
+  if (!request.kernel.empty() && request.blocks.empty() && !request.time)
+    throw UsageError("--kernel needs --blocks or --time");
+  requests.kernel.set(request.kernel);
+  requests.times = request.time;
+  requests.shows_known = request.show_known;
+  if (request.blocks.empty()) return;
+  const BlockRange blocks =
+      for_option("--blocks", request.blocks, [&] { return parse_blocks(request.blocks); });
+  if (blocks.first > blocks.last) throw UsageError("--blocks {}: FIRST comes before LAST", request.blocks);
+  requests.samples = true;
+  requests.first_block = blocks.first;
+  requests.last_block = blocks.last;
+}
+
 Exit exec(const ExecRequest& request) {
   if (request.command.empty())
     throw UsageError("exec needs a command after --, such as: ptxemu exec -- ./app");
@@ -110,14 +135,16 @@ Exit exec(const ExecRequest& request) {
   pass_on_options(request, options);
   const host::Suppressions suppressions(options.suppress);
   const TallyFile shared;
+  host::Tally& tally = shared.tally();
+  pass_on_requests(request, tally.requests);
   lead_clients_to(drop_in_folder(), shared);
   const Exit status = run_command(request.command);
-  host::Tally& tally = shared.tally();
   count_unfinished_launches(tally, suppressions, options.report);
   print_message(summary_of(tally, request.capture));
   if (status != Exit::success) return status;
   if (tally.findings.count > 0 || tally.refusals.count > 0) return Exit::failure;
-  return tally.unsaved > 0 ? Exit::usage : Exit::success;
+  if (request.require_launches && tally.launches == 0) return Exit::failure;
+  return tally.unsaved > 0 || has_missed_its_kernel(tally) ? Exit::usage : Exit::success;
 }
 
 }  // namespace
@@ -130,10 +157,20 @@ Subcommand exec_subcommand() {
       .examples =
           "Examples:\n"
           "  ptxemu exec -- ./my_cuda_program 1024\n"
-          "  ptxemu exec -- pytest\n"
+          "  ptxemu exec --require-launches -- pytest\n"
+          "  ptxemu exec --kernel scale --blocks 0:99 --time -- ./my_cuda_program\n"
           "  ptxemu exec --capture failures -- ./my_cuda_program; ptxemu test failures",
       .options = with_device_options(
-          {{"--capture", "DIR", "Save each launch that has a finding as a test in DIR", &request->capture},
+          {{"--require-launches", "", "Fail if no kernel is launched, since nothing is then checked",
+            &request->require_launches},
+           {"--time", "", "Report the time of each kernel, with thread-instructions and CTAs a second",
+            &request->time},
+           {"--kernel", "NAME", "The kernel that --blocks and --time are for", &request->kernel},
+           {"--blocks", "FIRST[:LAST]", "Run only these blocks of its grids, counted from 0 in grid order",
+            &request->blocks},
+           {"--show-known", "", "Show the harmless findings that libraries are known to have",
+            &request->show_known},
+           {"--capture", "DIR", "Save each launch that has a finding as a test in DIR", &request->capture},
            {"--capture-kernel", "NAME", "Also save launches of this kernel, with their results",
             &request->capture_kernel}}),
       .after_dashes = &request->command,

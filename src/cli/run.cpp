@@ -14,6 +14,7 @@
 #include "cli/terminal.hpp"
 #include "cli/trace.hpp"
 #include "host/files.hpp"
+#include "report/known_text.hpp"
 #include "report/text.hpp"
 #include "suite/compiler.hpp"
 #include "suite/data/unwritten.hpp"
@@ -47,6 +48,7 @@ struct RunWords {
   bool cooperative = false;
   bool time = false;
   bool stats = false;
+  bool show_known = false;
 };
 
 LaunchConfig launch_config(const RunWords& words) {
@@ -88,17 +90,6 @@ std::vector<ArgumentSpec> make_arguments(const RunWords& words, Workspace& works
     });
   }
   return arguments;
-}
-
-std::string time_text(const Counters& counters) {
-  const double seconds = counters.time.count();
-  const auto row = [&](std::uint64_t count, std::string_view unit) {
-    const double rate = seconds > 0 ? static_cast<double>(count) / seconds : 0;
-    return fmt::format("  {}, {} a second\n", counted(count, unit),
-                       with_commas(static_cast<std::uint64_t>(rate)));
-  };
-  return fmt::format("time: {:.6f} s\n", seconds) + row(counters.thread_instructions, "thread-instruction") +
-         row(counters.blocks, "CTA");
 }
 
 LaunchResult launch_with_progress(const Kernel& kernel, LaunchConfig config,
@@ -150,6 +141,12 @@ Exit run_kernel(const RunWords& words) {
   const LaunchResult result = launch_with_progress(kernel, config, arguments);
   fmt::print("{}", isatty(STDOUT_FILENO) ? printable(result.output) : result.output);
   print_message(problems_text(result));
+  if (words.show_known) {
+    for (const Finding& finding : result.known_findings) print_message(known_text(finding));
+  } else if (!result.known_findings.empty()) {
+    print_message(
+        fmt::format("note: {}; see --show-known\n", counted(result.known_findings.size(), "known finding")));
+  }
   print_message(statistics_text(result.statistics));
   if (words.time && result.refusal.empty()) print_message(time_text(result.counters));
   bool clean = result.clean();
@@ -203,6 +200,8 @@ Subcommand run_subcommand() {
                &words->trace},
               {"--stats", "", "Count instructions, lanes in use, memory transactions and bank conflicts",
                &words->stats},
+              {"--show-known", "", "Show the harmless findings that libraries are known to have",
+               &words->show_known},
           },
           words->recipe)),
       .run = [words] { return run_kernel(*words); },

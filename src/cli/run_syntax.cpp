@@ -106,9 +106,13 @@ Dim3 parse_position(const std::string& text, Dim3 extent) {
   return parse_axes(text, 0, {extent.x - 1, extent.y - 1, extent.z - 1});
 }
 
-BlockRange parse_blocks(const std::string& text, Dim3 grid) {
+BlockRange parse_blocks(const std::string& text) {
   const std::vector<std::string> ends = split_fields(text, ':', 2);
-  const BlockRange blocks{parse_count(ends.front()), parse_count(ends.back())};
+  return {parse_count(ends.front()), parse_count(ends.back())};
+}
+
+BlockRange parse_blocks(const std::string& text, Dim3 grid) {
+  const BlockRange blocks = parse_blocks(text);
   if (!lies_in(blocks, grid)) {
     throw UsageError("the grid's blocks are 0 to {}, and FIRST comes before LAST", grid.count() - 1);
   }

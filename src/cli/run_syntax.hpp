@@ -21,6 +21,7 @@ Dim3 parse_extent(const std::string& text);
 // The same for a place inside `extent`.
 Dim3 parse_position(const std::string& text, Dim3 extent);
 // FIRST[:LAST]
+BlockRange parse_blocks(const std::string& text);
 BlockRange parse_blocks(const std::string& text, Dim3 grid);
 // I/N
 Shard parse_shard(const std::string& text);

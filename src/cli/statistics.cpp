@@ -51,6 +51,17 @@ std::string statistics_table(std::string_view heading, const StatisticsRows& row
 
 }  // namespace
 
+std::string time_text(const Counters& counters, std::string_view subject) {
+  const double seconds = counters.time.count();
+  const auto row = [&](std::uint64_t count, std::string_view unit) {
+    const double rate = seconds > 0 ? static_cast<double>(count) / seconds : 0;
+    return fmt::format("  {}, {} a second\n", counted(count, unit),
+                       with_commas(static_cast<std::uint64_t>(rate)));
+  };
+  return fmt::format("time: {:.6f} s{}\n", seconds, subject) +
+         row(counters.thread_instructions, "thread-instruction") + row(counters.blocks, "CTA");
+}
+
 std::string statistics_text(std::span<const Statistics> instructions) {
   if (instructions.empty()) return {};
   StatisticsRows kinds = sum_by(instructions, [](const Statistics& of) { return of.opcode; });

@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <sstream>
 
@@ -16,18 +15,6 @@ namespace {
 
 constexpr std::size_t most_suppression_bytes = std::size_t{1} << 20;
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-
-// Defects of NVIDIA's own libraries that no GPU shows, and that their users cannot mend.
-struct KnownFinding {
-  std::string_view message;
-  std::string_view in_kernel;  // A part of its mangled name.
-};
-constexpr auto known_findings = std::to_array<KnownFinding>({
-    // Lanes that have no run all store to one spare slot, which nothing reads.
-    {"race in shared memory: write after write", "20DeviceRleSweepKernel"},
-    // Threads past the end of a tile compare stale keys, and then drop the outcome.
-    {"an uninitialised value decides a branch", "16__set_operations10SetOpAgent"},
-});
 
 std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
@@ -138,11 +125,7 @@ bool Suppressions::covers(std::string_view kind, const std::vector<std::string>&
 }
 
 bool Suppressions::covers(const Finding& finding) const {
-  const auto is_it = [&](const KnownFinding& known) {
-    return finding.message == known.message && finding.kernel.find(known.in_kernel) != std::string::npos;
-  };
-  return std::ranges::any_of(known_findings, is_it) ||
-         (!rules_.empty() && covers(name(finding.kind), Names(finding).all));
+  return !rules_.empty() && covers(name(finding.kind), Names(finding).all);
 }
 
 bool Suppressions::covers(const Incident& incident) const {

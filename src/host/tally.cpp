@@ -16,4 +16,14 @@ Occurrences::Met Occurrences::meet(std::uint64_t key) {
   return {static_cast<Place>(keys_.size()), true};
 }
 
+KernelTimes::Sum& KernelTimes::of(std::string_view kernel) {
+  const std::uint64_t key = std::hash<std::string_view>()(kernel) | 1;  // Zero marks a free place.
+  for (Sum& sum : named) {
+    std::uint64_t held = 0;
+    if (sum.key.compare_exchange_strong(held, key)) sum.kernel.set(kernel);
+    if (held == 0 || held == key) return sum;
+  }
+  return others;
+}
+
 }  // namespace ptxemu::host

@@ -64,7 +64,28 @@ struct Entries {
   std::array<Entry, room> first;
 };
 
+// What the launches of each kernel have taken, for the first few dozen kernels.
+struct KernelTimes {
+  struct Sum {
+    std::atomic<std::uint64_t> key;
+    SharedText<200> kernel;
+    std::atomic<std::uint64_t> launches, nanoseconds, thread_instructions, blocks;
+  };
+
+  Sum& of(std::string_view kernel);
+
+  std::array<Sum, 64> named;
+  Sum others;
+};
+
 struct Tally {
+  // The command's options that bear on launches.
+  struct Requests {
+    SharedText<1000> kernel;  // Empty for all.
+    bool times, samples, shows_known;
+    std::uint64_t first_block, last_block;
+  };
+
   // A launch that has begun and not ended.
   struct Running {
     std::atomic<bool> taken;
@@ -73,13 +94,17 @@ struct Tally {
 
   SharedText<64> path;        // Of this file, by which an inherited descriptor is known for it.
   SharedText<16384> options;  // NAME=VALUE and a NUL, for each PTXEMU_ variable.
+  Requests requests;
 
   std::atomic<std::uint64_t> launches;
   std::atomic<std::uint64_t> captures;
   std::atomic<std::uint64_t> unsaved;  // Reports and captures that could not be written.
+  std::atomic<std::uint64_t> sampled_blocks, blocks_of_sampled_grids;
+  KernelTimes times;
   Occurrences occurrences;
   Entries<8> findings;
   Entries<8> refusals;
+  Entries<16> known;
   Entries<4> notes;
   std::array<Running, 64> running;
 };

@@ -60,8 +60,10 @@ TexelFormat format_in(const Resource& resource) {
   return shape_of(array).format;
 }
 
-TextureSettings settings_of(const TextureRequest& request, const Resource& resource) {
-  const ArrayFormat type = format_in(resource).type;
+TextureSettings settings_of(const TextureRequest& request, const Resource& resource,
+                            const ResourceView* view) {
+  const ArrayFormat type =
+      view && view->has_plain_format() ? view->texel_format().type : format_in(resource).type;
   if (request.reads_normalized != 0) {
     require(type != ArrayFormat::u32 && type != ArrayFormat::s32, invalid_norm_setting);
   } else if (resource.type != Resource::Type::linear) {
@@ -89,10 +91,10 @@ Status give_resource_request(ResourceRequest* request, Address handle) {
 }  // namespace
 
 PTXEMU_ENTRY Status cudaCreateTextureObject(Address* texture, const ResourceRequest* texels,
-                                            const TextureRequest* request, const void* view) {
+                                            const TextureRequest* request, const ResourceView* view) {
   return enter([&] {
     const Resource resource = resource_of(in(texels));
-    const TextureSettings settings = settings_of(in(request), resource);
+    const TextureSettings settings = settings_of(in(request), resource, view);
     return cuTexObjectCreate(texture, &resource, &settings, view);
   });
 }
@@ -127,6 +129,7 @@ PTXEMU_ENTRY Status cudaDeviceGetTexture1DLinearMaxWidth(std::size_t* width, con
 
 PTXEMU_EXPORT_AS(cudaGetTextureObjectResourceDesc, give_resource_request<cuTexObjectGetResourceDesc>);
 PTXEMU_EXPORT_AS(cudaGetSurfaceObjectResourceDesc, give_resource_request<cuSurfObjectGetResourceDesc>);
+PTXEMU_FORWARD(cudaGetTextureObjectResourceViewDesc, cuTexObjectGetResourceViewDesc);
 PTXEMU_FORWARD(cudaDestroyTextureObject, cuTexObjectDestroy);
 PTXEMU_FORWARD(cudaDestroySurfaceObject, cuSurfObjectDestroy);
 

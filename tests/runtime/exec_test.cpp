@@ -64,6 +64,7 @@ TEST_F(Exec, TheLibrariesExportOnlyTheirApi) {
         {"ptxemu/libcuda.so.1", "cu[A-Z]|ptx_run$|ptxemu_"},
         {"ptxemu/libcudart.so.12", "(__)?cuda[A-Z]|ptxemu_runtime_release|libcudart"},
         {"ptxemu/libcudart.so.13", "(__)?cuda[A-Z]|ptxemu_runtime_release|libcudart"},
+        {"ptxemu/libnvidia-ml.so.1", "nvml[A-Z]"},
         {"ptxemu/libptxemu_redirect.so", "__gmon_start__$|nvrtcCompileProgram$|f?exec[lv]|posix_spawn"}}) {
     const Transcript others = shell(fmt::format(
         "nm --dynamic --defined-only --just-symbols \"$build/lib/{}\" > all && grep -Ev '^({})' all", library,
@@ -127,7 +128,8 @@ TEST_F(Exec, RunsWhatNvccBuildsByDefault) {
   if (PTXEMU_SANITIZED) GTEST_SKIP() << "nvcc links no sanitizer";
   expect("nvcc \"$programs/scale.cu\" && ptxemu exec -- ./a.out", 0,
          {"1 3, 1000 scaled, on 132 SMs with 232448 and 1"});
-  expect("strip a.out && ptxemu exec -- ./a.out", 1,
+  expect("strip a.out && ptxemu exec -- ./a.out", 0, {"1 3, 1000 scaled"});
+  expect("objcopy --remove-section .eh_frame_hdr a.out && ptxemu exec -- ./a.out", 1,
          {"-cudart shared", "cudaErrorNotSupported", "not-emulated a.out"});
   expect("nvcc -g -lineinfo -DUNGUARDED \"$programs/scale.cu\" && ptxemu exec --capture saved -- ./a.out", 1,
          {"scale.cu:13", "launched from main (", "scale.cu:24", "cudaErrorIllegalAddress"});

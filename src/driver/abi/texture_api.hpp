@@ -67,6 +67,21 @@ struct TextureSettings {
   std::array<float, 4> border;
 };
 
+// How a texture sees an array. The runtime's is the same.
+struct ResourceView {
+  // Each of these has formats of 1, 2 and 4 channels. 0 is the array's own, and compressed blocks follow.
+  static constexpr std::array types{ArrayFormat::u8,  ArrayFormat::s8,  ArrayFormat::u16, ArrayFormat::s16,
+                                    ArrayFormat::u32, ArrayFormat::s32, ArrayFormat::f16, ArrayFormat::f32};
+  static constexpr unsigned last_compressed = 0x22;
+
+  bool has_plain_format() const { return format != 0 && format <= 3 * types.size(); }
+  TexelFormat texel_format() const { return {types[(format - 1) / 3], 1U << (format - 1) % 3}; }
+
+  unsigned format;
+  std::size_t width, height, depth;
+  unsigned first_level, last_level, first_layer, last_layer;
+};
+
 #pragma GCC visibility push(default)
 extern "C" {
 
@@ -80,10 +95,11 @@ Status cuMipmappedArrayDestroy(MipmappedArray* array);
 
 // textures.cpp
 Status cuTexObjectCreate(Address* texture, const Resource* resource, const TextureSettings* settings,
-                         const void* view);
+                         const ResourceView* view);
 Status cuTexObjectDestroy(Address texture);
 Status cuTexObjectGetResourceDesc(Resource* resource, Address texture);
 Status cuTexObjectGetTextureDesc(TextureSettings* settings, Address texture);
+Status cuTexObjectGetResourceViewDesc(ResourceView* view, Address texture);
 Status cuSurfObjectCreate(Address* surface, const Resource* resource);
 Status cuSurfObjectDestroy(Address surface);
 Status cuSurfObjectGetResourceDesc(Resource* resource, Address surface);

@@ -31,6 +31,11 @@ Device trial_device(DeviceOptions options) {
   return Device(options);
 }
 
+Device likely_device(DeviceOptions options) {
+  if (options.gpu.empty() && may_choose()) options.gpu = fitting_gpu(programs_own_code(), options).name;
+  return Device(options);
+}
+
 void choose_gpu() {
   if (state().options.gpu.empty() && may_choose())
     settle_on(fitting_gpu(programs_own_code(), state().options));

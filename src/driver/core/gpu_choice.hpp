@@ -11,6 +11,9 @@ namespace ptxemu::driver {
 // One that settles nothing. Throws Error if the options are wrong.
 Device trial_device(DeviceOptions options);
 
+// The same, of the GPU that would be chosen now.
+Device likely_device(DeviceOptions options);
+
 // Settles it by the code that the program has registered.
 void choose_gpu();
 

@@ -1,4 +1,5 @@
 #include "driver/saved/saved_launch.hpp"
+#include "driver/modules/kernel_names.hpp"
 
 #include <fmt/format.h>
 
@@ -20,17 +21,6 @@ namespace {
 
 constexpr int most_saves_of_a_kernel = 16;
 constexpr std::uint64_t threads_that_always_fit = 256;
-
-// "scale" for "void scale<float>(float*)".
-std::string plain_name(const std::string& kernel) {
-  const std::string name = function_name(kernel);
-  return name.substr(0, name.find('<'));
-}
-
-bool is_asked_for(const std::string& kernel) {
-  const std::string& wanted = state().capture_kernel;
-  return wanted == kernel || wanted == plain_name(kernel) || plain_name(kernel).ends_with("::" + wanted);
-}
 
 // Several processes may be saving into one place.
 std::filesystem::path new_folder_for(const std::string& kernel) {
@@ -235,7 +225,7 @@ bool may_save(const Launch& launch) {
 
 void save_if_wanted(const Launch& launch, const LaunchResult& result) {
   const std::string& kernel = launch.kernel.info().name;
-  if (result.findings.empty() && !is_asked_for(kernel)) return;
+  if (result.findings.empty() && !goes_by(kernel, state().capture_kernel)) return;
   ++saves_by_kernel()[kernel];
   std::filesystem::path folder;
   try {

@@ -8,6 +8,7 @@
 #include "driver/modules/modules.hpp"
 #include "driver/saved/saved_launch.hpp"
 #include "driver/streams/streams.hpp"
+#include "driver/telling/accounts.hpp"
 #include "driver/telling/call_site.hpp"
 #include "driver/telling/tally.hpp"
 #include "report/text.hpp"
@@ -87,12 +88,13 @@ void run_launch(Context& context, const Launch& launch) {
   const std::string& name = launch.kernel.info().name;
   const RunningLaunch running(name);
   LaunchConfig config = launch.config;
+  take_sample(name, config);
   config.recallable = may_save(launch);
   config.origin = [&] { return call_site(name); };
   LaunchResult result = launch.kernel.launch_packed(config, launch.parameters);
   if (!result.refusal.empty()) throw Error(result.status, std::move(result.refusal), {});
   context.error = result.status;
-  ++tally().launches;
+  account_for(name, config, result);
   if (!result.report_failure.empty()) ++tally().unsaved;
   print_result(result);
   if (config.recallable) save_if_wanted(launch, result);

@@ -11,15 +11,18 @@ namespace ptxemu::driver {
 namespace {
 
 struct Bindless : Addressed<Bindless> {
-  Bindless(Memory its_descriptor, const Resource& its_resource, std::optional<TextureSettings> its_settings)
+  Bindless(Memory its_descriptor, const Resource& its_resource, std::optional<TextureSettings> its_settings,
+           std::optional<ResourceView> its_view = {})
       : Addressed(its_descriptor.address()),
         descriptor(std::move(its_descriptor)),
         resource(its_resource),
-        settings(its_settings) {}
+        settings(its_settings),
+        view(its_view) {}
 
   Memory descriptor;
   Resource resource;
   std::optional<TextureSettings> settings;  // A surface has none.
+  std::optional<ResourceView> view;
 };
 
 Bindless& bindless_at(Address handle, Opaque kind) {
@@ -76,6 +79,43 @@ Image image_in(const Resource& resource) {
   return image;
 }
 
+void take_format_of(const ResourceView& view, Image& image) {
+  require(view.format <= ResourceView::last_compressed);
+  if (!view.has_plain_format())
+    fail(Status::not_supported, "block-compressed views of textures are not implemented");
+  const Image texel = image_of(view.texel_format());
+  require(texel_bytes(texel) == texel_bytes(image), Status::invalid_value,
+          "the texels of a texture's view must have the size of its array's");
+  image.channel = texel.channel;
+  image.channels = texel.channels;
+}
+
+Image seen_through(const ResourceView& view, Image image) {
+  if (view.format != 0) take_format_of(view, image);
+  // Programs give 0 or 1 for an axis that the array lacks.
+  const auto same = [](std::size_t given, std::size_t own) {
+    return std::max<std::size_t>(given, 1) == std::max<std::size_t>(own, 1);
+  };
+  const std::uint32_t layers = std::max(image.layers, 1U), levels = std::max(image.levels, 1U);
+  require(same(view.width, image.width) && same(view.height, image.height) &&
+              (same(view.depth, image.depth) || same(view.depth, std::size_t{layers} * image.faces)),
+          Status::invalid_value, "a texture's view must have the width, height and depth of its array");
+  require(view.first_level <= view.last_level && view.last_level < levels &&
+              view.first_layer <= view.last_layer && view.last_layer < layers,
+          Status::invalid_value, "a texture's view must have levels and layers that its array has");
+  const std::uint32_t levels_seen = image.levels != 0 ? view.last_level - view.first_level + 1 : 0;
+  image = mipmap_level(image, view.first_level);
+  if (const std::uint32_t seen = view.last_layer - view.first_layer + 1; seen != layers) {
+    if (levels_seen > 1)
+      fail(Status::not_supported, "views of some of the layers of several mipmap levels are not implemented");
+    image.address =
+        Address{static_cast<std::uint64_t>(image.address) + image_bytes(image) / layers * view.first_layer};
+    image.layers = seen;
+  }
+  image.levels = levels_seen;
+  return image;
+}
+
 // Integers of 8 and 16 bits become floats, unless the flags keep them.
 Image::Channel read_as(Image::Channel stored, unsigned flags) {
   using enum Image::Channel;
@@ -108,9 +148,13 @@ Sampler sampler_of(const TextureSettings& settings) {
 
 }  // namespace
 
-Sampled texture_of(const Resource& resource, const TextureSettings& settings) {
+Sampled texture_of(const Resource& resource, const TextureSettings& settings, const ResourceView* view) {
   Sampled texture{image_in(resource), sampler_of(settings)};
   auto& [image, sampler] = texture;
+  if (view) {
+    require(resource.type < Resource::Type::linear, Status::invalid_value, "only an array can have a view");
+    image = seen_through(*view, image);
+  }
   image.channel = read_as(image.channel, settings.flags);
   // Linear memory has no modes, and zeros around it.
   if (resource.type == Resource::Type::linear) sampler = {.edges = {Sampler::Edge::clamp_to_border}};
@@ -135,17 +179,18 @@ void require_allocated(const Resource& resource) {
 }
 
 PTXEMU_ENTRY Status cuTexObjectCreate(Address* texture, const Resource* resource,
-                                      const TextureSettings* settings, const void* view) {
+                                      const TextureSettings* settings, const ResourceView* view) {
   return enter([&](Context& context) {
     const std::string origin = call_site();
     require(texture != nullptr);
-    if (view) fail(Status::not_supported, "resource views of textures are not implemented");
-    const auto [image, sampler] = texture_of(in(resource), in(settings));
+    const auto [image, sampler] = texture_of(in(resource), in(settings), view);
     require_allocated(*resource);
     if (image.levels > 1 && sampler.coordinates != Sampler::Coordinates::normalized)
       fail(Status::invalid_value, "a mipmapped texture must have normalised coordinates");
-    *texture =
-        context.make<Bindless>(make_texture(device(), image, sampler, origin), *resource, *settings)->start;
+    *texture = context
+                   .make<Bindless>(make_texture(device(), image, sampler, origin), *resource, *settings,
+                                   view ? std::optional(*view) : std::nullopt)
+                   ->start;
   });
 }
 
@@ -163,9 +208,12 @@ PTXEMU_ENTRY Status cuTexObjectGetTextureDesc(TextureSettings* settings, Address
       [&] { out(settings) = bindless_at(texture, Opaque::texture).settings.value_or(TextureSettings{}); });
 }
 
-// No texture has a view.
-PTXEMU_ENTRY Status cuTexObjectGetResourceViewDesc(void*, Address) {
-  return query([] { fail(Status::invalid_value); });
+PTXEMU_ENTRY Status cuTexObjectGetResourceViewDesc(ResourceView* view, Address texture) {
+  return query([&] {
+    const std::optional<ResourceView>& own = bindless_at(texture, Opaque::texture).view;
+    if (!own) fail(Status::invalid_value);
+    out(view) = *own;
+  });
 }
 
 PTXEMU_ENTRY Status cuDeviceGetTexture1DLinearMaxWidth(std::size_t* width, ArrayFormat type,

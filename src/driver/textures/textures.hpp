@@ -12,7 +12,8 @@ struct Sampled {
 };
 
 // Each fails as the driver would. Linear memory need not be allocated.
-Sampled texture_of(const Resource& resource, const TextureSettings& settings);
+Sampled texture_of(const Resource& resource, const TextureSettings& settings,
+                   const ResourceView* view = nullptr);
 Image surface_of(const Resource& resource);
 
 // Fails unless a resource that is no array begins in an allocation.

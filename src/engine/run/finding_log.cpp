@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/state/cta.hpp"
+#include "host/known_findings.hpp"
 #include "report/text.hpp"
 
 namespace ptxemu::engine {
@@ -35,7 +36,10 @@ bool FindingLog::add(const Cta& cta, Finding::Kind kind, const Op& op, const Op&
     fresh.finding.status = Status::success;
     fresh.finding.count = 0;
     Entry* entry = nullptr;
-    if (!suppressions_.covers(fresh.finding)) {
+    if (const auto reason = host::why_known(fresh.finding)) {
+      fresh.finding.notes.push_back(*reason);
+      known_.try_emplace(*reason, std::move(fresh.finding));
+    } else if (!suppressions_.covers(fresh.finding)) {
       if (ask_for_care) ask_for_care();
       entry = &places_.try_emplace({kind, key_of(fresh.finding.place)}, fresh).first->second;
       fresh.finding.count = entry->finding.count;
@@ -61,6 +65,7 @@ bool FindingLog::allows(Finding::Kind kind, const Op& op, const Op& other, const
 }
 
 void FindingLog::finish(LaunchResult& result) {
+  for (auto& [reason, finding] : known_) result.known_findings.push_back(std::move(finding));
   std::vector<Entry*> entries;
   for (auto& [place, entry] : places_) entries.push_back(&entry);
   std::ranges::sort(entries, {}, &Entry::first);

@@ -22,7 +22,7 @@ class FindingLog {
   explicit FindingLog(const host::Suppressions& suppressions) : suppressions_(suppressions) {}
 
   // `other` is the op that it relates to. `describe` is called for the first of each pair of the two. False
-  // if the user has suppressed it.
+  // if the user has suppressed it, or it is a known one.
   bool add(const Cta& cta, Finding::Kind kind, const Op& op, const Op& other, const Describe& describe,
            Count count = Count::once_more);
   // Whether the user has suppressed a defect that would end the launch, and that it can get past.
@@ -43,9 +43,10 @@ class FindingLog {
 
   const host::Suppressions& suppressions_;
   std::mutex mutex_;
-  std::map<Pair, Entry*> pairs_;  // Null if it is suppressed.
+  std::map<Pair, Entry*> pairs_;  // Null if it is suppressed or known.
   std::map<Pair, bool> allowed_;
   std::map<std::pair<Finding::Kind, std::string>, Entry> places_;
+  std::map<std::string, Finding> known_;  // By the reason.
   std::uint64_t described_ = 0;
 };
 
