@@ -60,6 +60,7 @@ Module load_checked(const std::shared_ptr<api::DeviceState>& device, std::span<c
   return Module(api::within_host_memory([&] {
     auto module = api::load_module(device, check());
     module->registers = std::make_shared<api::Registers>(images, device->gpu, ptxas_options);
+    module->placement.fuses = module->registers->options_permit_fusion();
     return module;
   }));
 }
@@ -136,6 +137,7 @@ Module Device::load(const Module& loaded) const {
     throw Error(Status::invalid_value, "the module was checked for another GPU or driver");
   auto module = api::within_host_memory([&] { return api::load_module(state_, loaded.state_->code); });
   module->registers = loaded.state_->registers;
+  module->placement.fuses = loaded.state_->placement.fuses;
   return Module(std::move(module));
 }
 

@@ -58,12 +58,28 @@ void for_each_step(Draft& draft, Visit visit) {
   }
 }
 
+// How often each register stands among the sources, or the results.
+template <class Operands>
+std::vector<std::uint32_t> count_operands(Draft& draft, Operands Step::* operands) {
+  std::vector<std::uint32_t> counts(draft.registers.size());
+  for_each_step(draft, [&](const Step& step) {
+    for (const Slot reg : step.*operands) ++counts[reg];
+  });
+  return counts;
+}
+
+struct Constants;
+
 // The passes, in their order.
 Draft translate(const validate::Module& module, const CallGraph& calls, const Placement& placement);
 // Drops blocks that cannot be reached, gives each loop one back edge, and makes `next` the following block.
 void order_blocks(Body& body);
 // Fills in the marks of each Access.
 void mark_idioms(Draft& draft);
+// Works out approximate functions of constants.
+Constants fold_approximations(Draft& draft);
+// Fuses products with sums. A product that is then unused keeps its step, unless it `drops_products`.
+void contract(Draft& draft, const Constants& constants, bool drops_products);
 // Lets steps read the sources of moves, and drops the moves that are then unused.
 void propagate_copies(Draft& draft);
 // Puts a preload before each set of loads that read neighbouring elements.

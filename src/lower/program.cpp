@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "lower/draft.hpp"
+#include "lower/passes/constants.hpp"
 
 namespace ptxemu::lower {
 
@@ -25,6 +26,8 @@ Program lower(const validate::Module& module, std::uint32_t kernel, const Placem
   Draft draft = translate(module, calls, placement);
   for (Body& body : draft.bodies) order_blocks(body);
   mark_idioms(draft);
+  const Constants constants = fold_approximations(draft);
+  if (placement.fuses) contract(draft, constants, options.optimise);
   if (options.optimise) propagate_copies(draft);
   if (options.preloads) std::ranges::for_each(draft.bodies, add_preloads);
   return assemble(std::move(draft), calls);

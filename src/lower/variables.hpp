@@ -22,6 +22,7 @@ namespace ptxemu::lower {
 struct Placement {
   std::vector<std::uint64_t> variables;  // Each in its own state space; as long as Module::variables.
   std::uint64_t first_function = 0;
+  bool fuses = true;  // The options with which it was loaded let ptxas fuse `mul` and `add`.
 
   std::uint64_t function(std::uint32_t index) const { return first_function + std::uint64_t{16} * index; }
 };

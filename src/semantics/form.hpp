@@ -23,6 +23,9 @@
 // instruction set. So it should be short and free of branches. Its parameters are the sources: bool,
 // float, double, or an integer of 8 to 64 bits. It returns one of those, or a std::pair of them.
 //
+// `tabulated<Form, Sources...>` takes a class instead. Its `of` has a first parameter with which it fetches
+// one row of its `table`.
+//
 // Rare forms run lane by lane, and may look at their modifiers as they run.
 #pragma once
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "semantics/approximate/functions.hpp"
 #include "semantics/scalar_types.hpp"
 
 namespace ptxemu::semantics {
@@ -19,6 +20,11 @@ struct OneLane {
   template <auto Function>
   static Result of() {
     return call<Function>;
+  }
+
+  template <class Form, class... Operands>
+  static Result tabulated() {
+    return call<approximate::evaluate<Form, Operands...>>;
   }
 
  private:

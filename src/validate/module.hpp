@@ -129,6 +129,7 @@ struct Function {
   bool entry = false;
   bool defined = false;        // Else only declared: vprintf, malloc, free, __assertfail, or never called.
   bool address_taken = false;  // Anywhere in the module, so that any indirect call may reach it.
+  bool is_debug = false;       // Its text has `.target debug`, so ptxas does not optimise it.
   std::uint32_t line = 0;
   // Each is a register or a .param variable. A `.reg .v2` parameter is one for each element.
   std::vector<Value> results;

@@ -108,6 +108,14 @@ image::RegisterCounts assemble(std::vector<std::string> command, std::string_vie
 
 }  // namespace
 
+bool permit_fusion(std::span<const std::string> options) {
+  constexpr auto against = std::to_array<std::string_view>(
+      {"fmad=false", "g", "device-debug", "O0", "O=0", "opt-level=0", "Ofc=max", "Ofast-compile=max"});
+  return std::ranges::none_of(steering_options(options), [&](std::string_view option) {
+    return std::ranges::count(against, option.substr(option.find_first_not_of('-'))) != 0;
+  });
+}
+
 image::RegisterCounts ask_ptxas(std::string_view ptx, const std::string& kernel, int sm,
                                 std::span<const std::string> options) {
   try {

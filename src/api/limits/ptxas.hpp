@@ -15,4 +15,7 @@ namespace ptxemu::api {
 image::RegisterCounts ask_ptxas(std::string_view ptx, const std::string& kernel, int sm,
                                 std::span<const std::string> options);
 
+// Whether those options let it fuse `mul` and `add`.
+bool permit_fusion(std::span<const std::string> options);
+
 }  // namespace ptxemu::api

@@ -46,7 +46,17 @@ void Registers::add(const image::RegisterCounts& counts) {
 
 std::vector<std::string> Registers::options_for(std::string_view unit) const {
   const auto own = options_of_unit_.find(std::hash<std::string_view>()(unit));
-  std::istringstream text(own != options_of_unit_.end() ? own->second : "");
+  return options_after(own != options_of_unit_.end() ? own->second : "");
+}
+
+bool Registers::options_permit_fusion() const {
+  return permit_fusion(options_) && std::ranges::all_of(options_of_unit_, [&](const auto& unit) {
+           return permit_fusion(options_after(unit.second));
+         });
+}
+
+std::vector<std::string> Registers::options_after(const std::string& own) const {
+  std::istringstream text(own);
   std::vector<std::string> words(std::istream_iterator<std::string>{text}, {});
   words.insert(words.end(), options_.begin(), options_.end());
   return words;

@@ -27,10 +27,13 @@ class Registers {
                                   std::span<const std::string> units);
   // The same, if that has been worked out already.
   std::optional<std::uint32_t> known(std::uint32_t kernel) const;
+  // Whether the options of every unit let ptxas fuse `mul` and `add`.
+  bool options_permit_fusion() const;
 
  private:
   void add(const image::RegisterCounts& counts);
   std::vector<std::string> options_for(std::string_view unit) const;
+  std::vector<std::string> options_after(const std::string& own) const;
   std::optional<std::uint32_t> look_up(std::uint32_t kernel, const validate::Module& module) const;
   void compile(const std::string& kernel, std::span<const std::string_view> units);
 

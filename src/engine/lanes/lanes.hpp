@@ -64,6 +64,7 @@ struct Lifted {
 Lifted lift_integer(const semantics::Usage& form);
 Lifted lift_comparison(const semantics::Usage& form);
 Lifted lift_floating(const semantics::Usage& form);
+Lifted lift_approximation(const semantics::Usage& form);
 Lifted lift_conversion(const semantics::Usage& form);
 
 // Shapes ----------------------------------------------------------------------------------------------------

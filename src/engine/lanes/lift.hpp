@@ -90,7 +90,16 @@ inline constexpr std::array<std::uint8_t, 2> result_bytes<std::pair<First, Secon
 template <auto F, InstructionSet>
 inline constexpr auto suited = F;
 
-template <auto F, class Result, class... Sources>
+template <auto F>
+struct PlainWarp {
+  template <InstructionSet Set, class Result, class... Sources>
+  static void over_lanes(WarpResult<Result>& result, WarpSource<Sources>... sources) {
+    PTXEMU_INDEPENDENT_LANES
+    for (std::uint32_t lane = 0; lane < warp_size; ++lane) result.put(lane, suited<F, Set>(sources[lane]...));
+  }
+};
+
+template <class Warp, class Result, class... Sources>
 struct LaneLoop {
   template <InstructionSet Set>
   static void run(const LaneOperands& operands, std::uint32_t warps) {
@@ -106,18 +115,17 @@ struct LaneLoop {
     for_each_run(warps, [&](std::size_t warp, std::size_t end) {
       do {
         WarpResult<Result> result({first, second}, warp);
-        over_lanes<suited<F, Set>>(result, {sources[Index], warp}...);
+        Warp::template over_lanes<Set>(result, WarpSource<Sources>{sources[Index], warp}...);
         result.template finish<Set>();
       } while (++warp != end);
     });
   }
-
-  template <auto Function>
-  static void over_lanes(WarpResult<Result>& result, WarpSource<Sources>... sources) {
-    PTXEMU_INDEPENDENT_LANES
-    for (std::uint32_t lane = 0; lane < warp_size; ++lane) result.put(lane, Function(sources[lane]...));
-  }
 };
+
+template <class Warp, class Result, class... Sources>
+Lifted lifted_by() {
+  return {variants_of<LaneLoop<Warp, Result, Sources...>>, {lane_bytes<Sources>...}, result_bytes<Result>};
+}
 
 // The Lift of semantics/form.hpp.
 struct ToLoop {
@@ -130,7 +138,7 @@ struct ToLoop {
 
   template <auto F, class R, class... Sources>
   static Lifted with_signature(R (*)(Sources...)) {
-    return {variants_of<LaneLoop<F, R, Sources...>>, {lane_bytes<Sources>...}, result_bytes<R>};
+    return lifted_by<PlainWarp<F>, R, Sources...>();
   }
 };
 

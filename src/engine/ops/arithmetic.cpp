@@ -95,7 +95,8 @@ std::shared_ptr<const Meaning> find_meaning(const lower::Step& step, Binding& bi
   if (known) return known;
   const semantics::Usage form{*step.form, binding.dialect};
   auto meaning = std::make_shared<Meaning>(Meaning{.scalar = semantics::lane_function(form)});
-  for (const auto lift : {lift_integer, lift_floating, lift_comparison, lift_conversion}) {
+  for (const auto lift :
+       {lift_integer, lift_floating, lift_comparison, lift_conversion, lift_approximation}) {
     if (!meaning->lifted) meaning->lifted = lift(form);
   }
   if (meaning->lifted) known = meaning;  // A rare form may depend on its operands.

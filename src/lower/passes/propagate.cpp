@@ -15,18 +15,6 @@ void for_each_block(Draft& draft, Visit visit) {
   }
 }
 
-// How often each register stands among the sources, or the results.
-template <class Operands>
-std::vector<std::uint32_t> count_operands(Draft& draft, Operands Step::* operands) {
-  std::vector<std::uint32_t> counts(draft.registers.size());
-  for_each_block(draft, [&](const Block& block) {
-    for (const Step& step : block.steps) {
-      for (const Slot reg : step.*operands) ++counts[reg];
-    }
-  });
-  return counts;
-}
-
 bool is_local(const Draft& draft, Slot reg) { return draft.registers[reg].role == Register::Role::local; }
 
 // A register whose only value is that of an input is the input, wherever it is read.

@@ -73,7 +73,7 @@ void Emitter::add(Step step) {
   block().steps.push_back(std::move(step));
 }
 
-void Emitter::compute(const std::string& spelling, Slot result, std::initializer_list<Slot> sources) {
+Step Emitter::computation(const std::string& spelling, Slot result, std::initializer_list<Slot> sources) {
   const validate::Instruction*& form = forms_[spelling];
   if (form == nullptr) {
     Program& program = draft_.program;
@@ -87,7 +87,7 @@ void Emitter::compute(const std::string& spelling, Slot result, std::initializer
     made.operands.resize(1 + sources.size(), operand(operation.types.back(), validate::Operand::Use::read));
     form = &made;
   }
-  add({.kind = Step::Kind::instruction, .sources = sources, .results = {result}, .form = form});
+  return {.kind = Step::Kind::instruction, .sources = sources, .results = {result}, .form = form};
 }
 
 Slot Emitter::plus(Slot reg, std::uint64_t offset) {

@@ -45,7 +45,10 @@ class Emitter {
   void add(Step step);
   void move(Slot to, Slot from) { add({.kind = Step::Kind::move, .sources = {from}, .results = {to}}); }
   // A made-up instruction, such as "add.u64".
-  void compute(const std::string& spelling, Slot result, std::initializer_list<Slot> sources);
+  Step computation(const std::string& spelling, Slot result, std::initializer_list<Slot> sources);
+  void compute(const std::string& spelling, Slot result, std::initializer_list<Slot> sources) {
+    add(computation(spelling, result, sources));
+  }
 
   Slot plus(Slot reg, std::uint64_t offset);
   // Copies the low bits of `from` that `type` has, extended by its sign or with zeros to all of `to`.

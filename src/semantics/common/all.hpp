@@ -1,6 +1,7 @@
 // Every common form.
 #pragma once
 
+#include "semantics/common/approximate.hpp"
 #include "semantics/common/compare.hpp"
 #include "semantics/common/convert.hpp"
 #include "semantics/common/floating.hpp"
@@ -13,7 +14,7 @@ namespace ptxemu::semantics {
 template <class Lift>
 typename Lift::Result common_form(const Usage& usage) {
   for (const auto family : {logic_form<Lift>, integer_form<Lift>, floating_form<Lift>, compare_form<Lift>,
-                            convert_form<Lift>, half_form<Lift>}) {
+                            convert_form<Lift>, half_form<Lift>, approximate_form<Lift>}) {
     if (auto lifted = family(usage)) return lifted;
   }
   return {};

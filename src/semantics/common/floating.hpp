@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "semantics/approximate.hpp"
+#include "semantics/approximate/series.hpp"
 #include "semantics/scalar_types.hpp"
 #include "semantics/spelling.hpp"
 
@@ -37,14 +37,17 @@ inline f64 first_nan(f64 a, auto... others) {
 }
 
 // The result, with the NaN that a GPU would give in place of the host's. In f32 there is only one. In f64 it
-// is the first operand that is a NaN, quieted.
+// is an operand that is a NaN, quieted. The second goes before the first.
 inline f32 with_gpu_nan(f32 result, auto... /*operands*/) {
   return std::isnan(result) ? from_bits<f32>(0x7fff'ffff) : result;
 }
 
+inline f64 chosen_nan(f64 a) { return first_nan(a); }
+inline f64 chosen_nan(f64 a, f64 b, auto... c) { return first_nan(b, a, c...); }
+
 inline f64 with_gpu_nan(f64 result, auto... operands) {
   constexpr u64 quiet = u64{1} << 51;
-  const f64 nan = from_bits<f64>(to_bits(first_nan(operands...)) | quiet);
+  const f64 nan = from_bits<f64>(to_bits(chosen_nan(operands...)) | quiet);
   return std::isnan(result) ? nan : result;
 }
 
@@ -149,6 +152,15 @@ f64 on_upper_word(f64 a) {
   return from_bits<f64>(std::isnan(exact) ? 0x7fff'ffff'0000'0000 : rounded);
 }
 
+// ptxas makes rsqrt.approx.f64 of that, and one step of the third order.
+inline f64 refined_rsqrt(f64 a) {
+  const bool is_subnormal = a < std::numeric_limits<f64>::min();
+  const f64 scaled = a * (is_subnormal ? 0x1p54 : 1), guess = on_upper_word<rsqrt<f64>>(scaled);
+  const f64 error = std::fma(scaled, -(guess * guess), 1);
+  const f64 root = std::fma(std::fma(error, 0.375, 0.5), guess * error, guess) * (is_subnormal ? 0x1p27 : 1);
+  return std::isnan(a) ? a : std::isnan(error) ? guess : root;
+}
+
 template <class Lift, auto Operation>
 typename Lift::Result lift_f32(const Usage& usage) {
   if (flushes(usage)) return Lift::template of<Instruction<Operation>::flushing>();
@@ -160,7 +172,6 @@ typename Lift::Result lift_f64() {
   return Lift::template of<Instruction<Operation>::plain>();
 }
 
-// Up to ISA 1.3 the approximate functions are written without .approx.
 template <class Lift>
 typename Lift::Result f32_form(const Usage& usage) {
   const bool fuses_mad = usage.dialect.device >= 20;
@@ -169,15 +180,9 @@ typename Lift::Result f32_form(const Usage& usage) {
   if (matches(usage, "mul{.rnd}{.ftz}.f32")) return lift_f32<Lift, mul<f32>>(usage);
   if (matches(usage, "fma.rnd{.ftz}.f32")) return lift_f32<Lift, fma<f32>>(usage);
   if (matches(usage, "mad{.rnd}{.ftz}.f32") && fuses_mad) return lift_f32<Lift, fma<f32>>(usage);
-  if (matches(usage, "div.rn|rz|rm|rp|full{.ftz}.f32")) return lift_f32<Lift, div<f32>>(usage);
-  if (matches(usage, "div{.approx}{.ftz}.f32")) return lift_f32<Lift, approximate::div>(usage);
-  if (matches(usage, "rcp{.rnd}{.approx}{.ftz}.f32")) return lift_f32<Lift, rcp<f32>>(usage);
-  if (matches(usage, "sqrt{.rnd}{.approx}{.ftz}.f32")) return lift_f32<Lift, sqrt<f32>>(usage);
-  if (matches(usage, "rsqrt{.approx}{.ftz}.f32")) return lift_f32<Lift, rsqrt<f32>>(usage);
-  if (matches(usage, "ex2{.approx}{.ftz}.f32")) return lift_f32<Lift, approximate::ex2>(usage);
-  if (matches(usage, "lg2{.approx}{.ftz}.f32")) return lift_f32<Lift, approximate::lg2>(usage);
-  if (matches(usage, "sin{.approx}{.ftz}.f32")) return lift_f32<Lift, approximate::sin>(usage);
-  if (matches(usage, "cos{.approx}{.ftz}.f32")) return lift_f32<Lift, approximate::cos>(usage);
+  if (matches(usage, "div.rnd{.ftz}.f32")) return lift_f32<Lift, div<f32>>(usage);
+  if (matches(usage, "rcp.rnd{.ftz}.f32")) return lift_f32<Lift, rcp<f32>>(usage);
+  if (matches(usage, "sqrt.rnd{.ftz}.f32")) return lift_f32<Lift, sqrt<f32>>(usage);
   if (matches(usage, "tanh.approx.f32")) return Lift::template of<Instruction<approximate::tanh>::plain>();
   if (matches(usage, "neg{.ftz}.f32")) return lift_f32<Lift, neg<f32>>(usage);
   if (matches(usage, "abs{.ftz}.f32")) return lift_f32<Lift, abs<f32>>(usage);
@@ -200,7 +205,7 @@ typename Lift::Result f64_form(const Usage& usage) {
   if (matches(usage, "rcp{.rnd}.f64")) return lift_f64<Lift, rcp<f64>>();
   if (matches(usage, "rcp.rnd.ftz.f64")) return Lift::template of<Instruction<rcp<f64>>::flushing>();
   if (matches(usage, "sqrt{.rnd}.f64")) return lift_f64<Lift, sqrt<f64>>();
-  if (matches(usage, "rsqrt{.approx}.f64")) return lift_f64<Lift, rsqrt<f64>>();
+  if (matches(usage, "rsqrt{.approx}.f64")) return lift_f64<Lift, refined_rsqrt>();
   if (matches(usage, "rcp.approx.ftz.f64")) return Lift::template of<on_upper_word<rcp<f64>>>();
   if (matches(usage, "rsqrt.approx.ftz.f64")) return Lift::template of<on_upper_word<rsqrt<f64>>>();
   if (matches(usage, "neg.f64")) return lift_f64<Lift, neg<f64>>();

@@ -70,6 +70,7 @@ struct F16 {
 
   static f32 round(f32 a) { return widen(narrow(a)); }
   static f32 fma(f32 a, f32 b, f32 c) { return add_to_odd(a * b, c); }
+  static f32 ex2(f32 a) { return approximate::close_ex2(a); }
 };
 
 struct BF16 {
@@ -83,6 +84,8 @@ struct BF16 {
 
   // The product can leave the range of f32.
   static f32 fma(f32 a, f32 b, f32 c) { return narrow_to_odd(add_to_odd<f64>(f64{a} * b, c)); }
+  // It only comes with .ftz.
+  static f32 ex2(f32 a) { return floating::flush(approximate::close_ex2(a)); }
 };
 
 // Makes instructions of an operation on f32.
@@ -118,6 +121,8 @@ typename Lift::Result form_in(const Usage& usage) {
   if (matches(usage, "mul{.rn}.type")) return lift<Lift, Format, floating::mul<f32>>(usage);
   if (matches(usage, "fma.rn.type")) return lift<Lift, Format, Format::fma>(usage);
   if (matches(usage, "tanh.approx.type")) return lift<Lift, Format, approximate::tanh>(usage);
+  if (matches(usage, "ex2.approx.f16|f16x2") || matches(usage, "ex2.approx.ftz.bf16|bf16x2"))
+    return lift<Lift, Format, Format::ex2>(usage);
   if (matches(usage, "neg.type")) return lift<Lift, Format, floating::neg<f32>>(usage);
   if (matches(usage, "abs.type")) return lift<Lift, Format, floating::abs<f32>>(usage);
   if (matches(usage, "min.type")) return lift<Lift, Format, floating::min<f32>>(usage);

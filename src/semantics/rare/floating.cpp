@@ -6,7 +6,6 @@
 #include <cmath>
 #include <string_view>
 
-#include "semantics/approximate.hpp"
 #include "semantics/async/tensor_map.hpp"
 #include "semantics/common/half.hpp"
 #include "semantics/float_format.hpp"
@@ -79,7 +78,6 @@ Arithmetic find_arithmetic(const Usage& usage) {
   if (is("min|max{.ftz}{.NaN}{.xorsign}{.abs}.type")) return extremum(usage);
   if (is("neg.ftz.type")) return unary(floating::neg<f32>);
   if (is("abs.ftz.type")) return unary(floating::abs<f32>);
-  if (is("ex2.approx{.ftz}.type")) return unary(approximate::ex2);
   return {};
 }
 

@@ -155,6 +155,7 @@ void read_function(const syntax::Function& written, const syntax::Statement& sta
               .entry = entry,
               .defined = written.defined,
               .address_taken = function.address_taken,
+              .is_debug = unit.debug,
               .line = statement.line};
   read_function_directives(written, function, unit.reporter);
   if (!written.defined) return;
