@@ -10,6 +10,7 @@
 
 #include <sys/wait.h>
 #include "cli/device_options.hpp"
+#include "cli/exec/results.hpp"
 #include "cli/exec/summary.hpp"
 #include "cli/exec/tally_file.hpp"
 #include "cli/run_syntax.hpp"
@@ -34,6 +35,8 @@ struct ExecRequest {
   std::string capture_kernel;
   std::string kernel;
   std::string blocks;
+  std::string sarif;
+  std::string coverage;
   bool time = false;
   bool show_known = false;
   bool require_launches = false;
@@ -134,12 +137,17 @@ Exit exec(const ExecRequest& request) {
   const DeviceOptions options = read_device_options();
   pass_on_options(request, options);
   const host::Suppressions suppressions(options.suppress);
+  Claims claims;
+  claim_device_files(options, claims);
+  ResultFiles results(request.sarif, request.coverage, claims);
   const TallyFile shared;
   host::Tally& tally = shared.tally();
   pass_on_requests(request, tally.requests);
+  results.ask_for(tally.requests);
   lead_clients_to(drop_in_folder(), shared);
   const Exit status = run_command(request.command);
   count_unfinished_launches(tally, suppressions, options.report);
+  results.write(tally, request.command.front());
   print_message(summary_of(tally, request.capture));
   if (status != Exit::success) return status;
   if (tally.findings.count > 0 || tally.refusals.count > 0) return Exit::failure;
@@ -170,6 +178,9 @@ Subcommand exec_subcommand() {
             &request->blocks},
            {"--show-known", "", "Show the harmless findings that libraries are known to have",
             &request->show_known},
+           SarifFile::option(request->sarif),
+           {"--coverage", "FILE", "Write the kernels' line and branch coverage in lcov's format",
+            &request->coverage},
            {"--capture", "DIR", "Save each launch that has a finding as a test in DIR", &request->capture},
            {"--capture-kernel", "NAME", "Also save launches of this kernel, with their results",
             &request->capture_kernel}}),

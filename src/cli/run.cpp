@@ -9,6 +9,7 @@
 #include "cli/device_options.hpp"
 #include "cli/run_outputs.hpp"
 #include "cli/run_syntax.hpp"
+#include "cli/sarif.hpp"
 #include "cli/statistics.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
@@ -49,6 +50,7 @@ struct RunWords {
   bool time = false;
   bool stats = false;
   bool show_known = false;
+  std::string sarif;
 };
 
 LaunchConfig launch_config(const RunWords& words) {
@@ -102,38 +104,54 @@ LaunchResult launch_with_progress(const Kernel& kernel, LaunchConfig config,
   return kernel.launch_with(config, arguments);
 }
 
-Workspace load_module(const RunWords& words, const DeviceOptions& options) {
+void add_refusal(SarifFile& sarif, std::string_view kind, const std::vector<Diagnostic>& diagnostics,
+                 const std::string& module) {
+  for (const Diagnostic& each : diagnostics) {
+    if (each.severity != Diagnostic::Severity::warning)
+      sarif.add(kind, each.message, module, each.file == module ? each.line : 0);
+  }
+}
+
+Workspace load_module(const RunWords& words, const DeviceOptions& options, SarifFile& sarif) try {
   Workspace workspace = Workspace::load({.parts = {read_module(words.module, words.recipe, options.gpu)},
                                          .name = image_name(input_name(words.module)),
                                          .ptxas_options = words.recipe.ptxas_options()},
                                         options);
   for (const std::string& note : workspace.notes()) print_message("note: " + note + '\n');
   return workspace;
+} catch (const Error& error) {
+  if (exit_for(error) != Exit::usage) {
+    add_refusal(sarif, "refused-module", error.diagnostics(), words.module);
+    sarif.write();
+  }
+  throw;
 }
 
 // The host is the reader here, so the finding has no instruction and no thread.
-void report_unwritten(const std::string& what, const Output& output, const Kernel& kernel,
-                      const DeviceOptions& options) {
-  const Finding finding{
-      .kind = Finding::Kind::uninitialized,
-      .message = fmt::format("uninitialised memory is {}", output.file ? "saved" : "printed"),
-      .kernel = kernel.info().name,
-      .notes = {what, unwritten_cure}};
+Finding report_unwritten(const std::string& what, const Output& output, const Kernel& kernel,
+                         const DeviceOptions& options) {
+  Finding finding{.kind = Finding::Kind::uninitialized,
+                  .message = fmt::format("uninitialised memory is {}", output.file ? "saved" : "printed"),
+                  .kernel = kernel.info().name,
+                  .notes = {what, unwritten_cure}};
   print_message(fmt::format("error: {}\n  {}\n  {}\n", finding.message, what, unwritten_cure));
   if (!options.report.empty()) host::append_to_file(options.report, {to_json(finding), "\n"});
+  return finding;
 }
 
 Exit run_kernel(const RunWords& words) {
+  SarifFile sarif(words.sarif);
   const LaunchConfig config = launch_config(words);
   const DeviceOptions options = read_device_options();
   check_device_options(options);
   Claims claims;
   if (words.module != "-") claims.reads(words.module, "the module");
-  Workspace workspace = load_module(words, options);
+  Workspace workspace = load_module(words, options, sarif);
   const Kernel kernel = workspace.kernel(words.kernel);
   const std::vector<Argument> arguments =
       workspace.bind(kernel.info(), make_arguments(words, workspace, claims));
   claim_device_files(options, claims);
+  sarif.claim(claims);
   const std::vector<Output> outputs = plan_outputs(words.prints, words.saves, workspace, claims);
 
   // It lasts while files are saved, so that a signal leaves no draft of one behind.
@@ -157,11 +175,14 @@ Exit run_kernel(const RunWords& words) {
     if (config.blocks && config.blocks->last - config.blocks->first + 1 < config.grid.count()) {
       print_message(fmt::format("note: --blocks left out a part of the grid, and {}\n", *unwritten));
     } else {
-      report_unwritten(*unwritten, output, kernel, options);
+      sarif.add(to_json(report_unwritten(*unwritten, output, kernel, options)), words.module);
       clean = false;
     }
   }
   if (Interruption::requested()) return Interruption::exit();
+  for (const Finding& finding : result.findings) sarif.add(to_json(finding), words.module);
+  add_refusal(sarif, "refused-launch", result.refusal, words.module);
+  sarif.write();
   if (!result.report_failure.empty()) throw UsageError("{}", result.report_failure);
   if ((config.trace || config.statistics) && std::ferror(stderr) != 0) return Exit::usage;
   if (result.status == Status::not_supported) return Exit::not_implemented;
@@ -202,6 +223,7 @@ Subcommand run_subcommand() {
                &words->stats},
               {"--show-known", "", "Show the harmless findings that libraries are known to have",
                &words->show_known},
+              SarifFile::option(words->sarif),
           },
           words->recipe)),
       .run = [words] { return run_kernel(*words); },

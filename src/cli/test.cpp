@@ -11,6 +11,8 @@
 #include <sstream>
 
 #include "cli/device_options.hpp"
+#include "cli/run_syntax.hpp"
+#include "cli/sarif.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "host/environment.hpp"
@@ -45,7 +47,7 @@ Examples:
 
 struct TestWords {
   std::vector<std::string> paths, filters;
-  std::string shard = "1/1", junit, coverage;
+  std::string shard = "1/1", junit, coverage, sarif;
   bool list = false, update = false, verbose = false;
 };
 
@@ -85,7 +87,8 @@ std::vector<std::filesystem::path> find_files(const TestWords& words) {
 Claims claim_files(const TestWords& words, std::span<const std::filesystem::path> files,
                    const DeviceOptions& options) {
   Claims claims;
-  if (words.update || !words.junit.empty() || !words.coverage.empty() || !options.report.empty())
+  if (words.update || !words.junit.empty() || !words.coverage.empty() || !words.sarif.empty() ||
+      !options.report.empty())
     claim_inputs(files, claims);
   claim_device_files(options, claims);
   for (const auto& [option, file] :
@@ -205,6 +208,17 @@ Exit print_summary(const std::vector<Outcome>& outcomes, std::chrono::duration<d
   return exit;
 }
 
+void write_sarif(SarifFile& sarif, const std::vector<Test>& tests, const std::vector<Outcome>& outcomes) {
+  for (std::size_t i = 0; i < tests.size(); ++i) {
+    const Test& test = tests[i];
+    const Outcome& outcome = outcomes[i];
+    for (const Finding& finding : outcome.findings) sarif.add(to_json(finding), test.file, test.origin.line);
+    if (outcome.verdict != Outcome::Verdict::passed && outcome.findings.empty())
+      sarif.add("failed-test", full_name(test) + '\n' + outcome.report, test.file, test.origin.line);
+  }
+  sarif.write();
+}
+
 Exit list_tests(const std::vector<Test>& tests) {
   Exit exit = Exit::success;
   for (const Test& test : tests) {
@@ -219,11 +233,13 @@ Exit list_tests(const std::vector<Test>& tests) {
 Exit run_tests(const TestWords& words) {
   const auto start = std::chrono::steady_clock::now();
   if (!words.list) withdraw_results(words.junit);
+  SarifFile sarif(words.list ? "" : words.sarif);
   const DeviceOptions options = test_device_options();
   const std::vector<std::filesystem::path> files = find_files(words);
   const std::vector<Test> tests = select_tests(words, files, options);
   if (words.list) return list_tests(tests);
-  const Claims claims = claim_files(words, files, options);
+  Claims claims = claim_files(words, files, options);
+  sarif.claim(claims);
 
   const Interruption interruption;
   Runner runner(tests,
@@ -233,6 +249,7 @@ Exit run_tests(const TestWords& words) {
   if (interrupted) print_message("interrupted\n");
   if (!words.junit.empty()) host::replace_file(words.junit, {junit_xml(tests, outcomes)});
   if (interrupted) return Interruption::exit();
+  write_sarif(sarif, tests, outcomes);
   if (!words.coverage.empty()) {
     host::replace_file(words.coverage, {runner.coverage().lcov()});
     fmt::print("{}", runner.coverage().summary());
@@ -257,6 +274,7 @@ Subcommand test_subcommand() {
           {"--shard", "I/N", "Every Nth test, beginning with the Ith", &words->shard},
           {"--junit", "FILE", "Write the results as JUnit XML", &words->junit},
           {"--coverage", "FILE", "Write line and branch coverage in lcov's format", &words->coverage},
+          SarifFile::option(words->sarif),
           {"--update", "", "Write the files that `expect` names, from what the kernels compute",
            &words->update},
           {"--verbose", "", "Name the tests that pass too", &words->verbose},

@@ -84,6 +84,8 @@ struct Tally {
     SharedText<1000> kernel;  // Empty for all.
     bool times, samples, shows_known;
     std::uint64_t first_block, last_block;
+    // Files to append to, or empty: each new finding or refusal as a line of the report, and lcov's records.
+    SharedText<4096> problems_file, coverage_file;
   };
 
   // A launch that has begun and not ended.

@@ -22,6 +22,11 @@ inline std::string uuid_text(const Card& card) {
   return fmt::format("GPU-{}-{}-{}-{}-{}", part(0, 4), part(4, 2), part(6, 2), part(8, 2), part(10, 6));
 }
 
+inline bool has_uuid(const Card& card, std::string_view text) {
+  const std::string own = uuid_text(card);
+  return boost::iequals(own, text) || boost::iequals(own.substr(own.find('-') + 1), text);
+}
+
 inline std::string bus_text(const Card& card) { return fmt::format("00000000:{:02X}:00.0", card.pci_bus); }
 
 // The driver writes the domain with fewer digits, and it may be left out.

@@ -146,7 +146,7 @@ std::vector<Listed> cards_named(const std::string& ids) {
   if (ids.empty()) return all;
   for (const std::string& id : items_of(ids)) {
     const auto found = std::ranges::find_if(all, [&](const Listed& card) {
-      return id == std::to_string(card.index) || id == uuid_text(card) || is_at_bus(card, id);
+      return id == std::to_string(card.index) || has_uuid(card, id) || is_at_bus(card, id);
     });
     if (found == all.end()) throw Mistake(fmt::format("there is no GPU `{}`", id), not_found);
     named.push_back(*found);

@@ -1,7 +1,6 @@
 // libnvidia-ml.so.1: what the table of GPUs can answer. A card has no sensors, clocks or links.
 
 #include <sched.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <array>
@@ -215,8 +214,7 @@ PTXEMU_ENTRY Result nvmlDeviceGetHandleByIndex_v2(unsigned index, Handle* handle
 PTXEMU_EXPORT_AS(nvmlDeviceGetHandleByIndex, nvmlDeviceGetHandleByIndex_v2);
 
 PTXEMU_ENTRY Result nvmlDeviceGetHandleByUUID(const char* text, Handle* handle) {
-  return find_card(text, handle,
-                   [&](const Card& card) { return strcasecmp(text, uuid_text(card).c_str()) == 0; });
+  return find_card(text, handle, [&](const Card& card) { return has_uuid(card, text); });
 }
 
 PTXEMU_ENTRY Result nvmlDeviceGetHandleByPciBusId_v2(const char* text, Handle* handle) {

@@ -7,10 +7,10 @@
 
 #include "cli/terminal.hpp"
 #include "cli/vocabulary.hpp"
+#include "host/coverage.hpp"
 #include "host/files.hpp"
 #include "host/programs.hpp"
 #include "suite/running/comparison.hpp"
-#include "suite/running/coverage.hpp"
 #include "suite/running/selection.hpp"
 
 namespace ptxemu::cli {
@@ -55,10 +55,10 @@ TEST(Coverage, CountsASourceLineByItsBusiestInstructionAndAddsUpLaunches) {
   host::replace_file(scratch.path() / "k.cu", {"\n\n\n\n"});
   const auto at = [](int line) { return Place{.source = {{"missing.h", 9}, {"k.cu", line}}}; };
   const std::vector<Covered> launch{{at(2), 32}, {at(2), 32, true, 29}, {at(2), 3}, {at(3), 0, true, 0}};
-  ModuleCoverage module(scratch.path(), "k.ptx");
+  host::ModuleCoverage module(scratch.path(), "k.ptx");
   module.add(launch);
   module.add(launch);
-  Coverage coverage;
+  host::Coverage coverage;
   coverage.add(module);
   EXPECT_EQ(coverage.lcov(), "TN:\nSF:" + canonical(scratch.path() / "k.cu").native() +
                                  "\nBRDA:2,0,0,58\nBRDA:2,0,1,6\nBRDA:3,0,0,-\nBRDA:3,0,1,-\nBRF:4\nBRH:2\n"

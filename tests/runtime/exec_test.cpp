@@ -123,6 +123,55 @@ TEST_F(Exec, AFindingInPythonNamesPythonsLine) {
   expect("ptxemu exec -- python3 \"$programs/trap.py\"", 1, {"launched from start (", "trap.py:12)"});
 }
 
+TEST_F(Exec, ARunThatLaunchedNothingSaysSo) {
+  expect("ptxemu exec -- true", 0, {"ptxemu: no kernel was launched"});
+  expect("ptxemu exec --require-launches -- true", 1, {"ptxemu: no kernel was launched"});
+  expect("ptxemu exec --require-launches -- static_runtime_program 4", 0, {"1 launch"});
+}
+
+TEST_F(Exec, TimesAndSamplesANamedKernel) {
+  expect("ptxemu exec --time -- static_runtime_program 4", 0, {"in 1 launch of increment", "1 CTA, "});
+  expect("ptxemu exec --blocks 0 -- true", 2, {"--blocks needs --kernel"});
+  expect("ptxemu exec --kernel other --time -- static_runtime_program 4", 2, {"no launch was of `other`"});
+  if (lacks("nvcc") || PTXEMU_SANITIZED) GTEST_SKIP() << "it needs nvcc, which links no sanitizer";
+  expect(
+      "nvcc -DUNGUARDED \"$programs/scale.cu\" && ptxemu exec --kernel scale --blocks 0:2 --time -- ./a.out",
+      0, {"3 CTAs, ", "--blocks ran 3 of the 4 blocks of scale"});
+  expect("ptxemu exec --kernel scale --blocks 3 -- ./a.out", 1, {"out-of-bounds"});
+}
+
+TEST_F(Exec, ProbesFindTheModelledCards) {
+  if (PTXEMU_SANITIZED) GTEST_SKIP() << "python3 has no sanitizer";
+  expect("ptxemu exec -- nvidia-smi", 0, {"H100", "(emulated)", "CUDA Version: 13."});
+  expect(
+      "PTXEMU_DEVICES=2 ptxemu exec --gpu sm_86 -- nvidia-smi --query-gpu=index,compute_cap,power.draw "
+      "--format=csv",
+      0, {"index, compute_cap, power.draw [W]\n0, 8.6, [N/A]\n1, 8.6, [N/A]\n"});
+  expect("PTXEMU_DEVICES=3 ptxemu exec -- nvidia-smi -L | grep -o 'GPU-.*' | sort -u | wc -l | grep -x 3", 0,
+         {});
+  expect("ptxemu exec -- nvidia-smi -i 1", 6, {"there is no GPU `1`"});
+  expect("ptxemu exec -- nvidia-smi --query-gpu=colour --format=csv", 2, {"`colour` is no field"});
+  if (lacks("python3")) GTEST_SKIP() << "python3 is not installed";
+  expect("PTXEMU_DEVICES=2 ptxemu exec --gpu sm_86 -- python3 \"$programs/probe.py\"", 0,
+         {"8.6 8.6 ", "no kernel"});
+}
+
+TEST_F(Exec, WritesSarifAndCoverageOfAllItsProcesses) {
+  expect(
+      "ptxemu exec --sarif s -- sh -c 'for n in 5 5 2000; do static_runtime_program $n; done' 2> log; "
+      "grep ruleId s | tr -d ' \\n'; grep -e '\"uri\"' -e startLine s",
+      0, {R"("ruleId":"out-of-bounds","ruleId":"refused-launch", )", "static_runtime"});
+  expect("echo precious > kept; ptxemu exec --sarif kept -- true", 2, {"no SARIF file"});
+  expect("ptxemu exec --coverage kept -- true; cat kept", 0, {"not in lcov's format", "precious"});
+  expect("ptxemu exec --coverage c -- static_runtime_program 4", 0, {"there is no coverage"});
+  if (lacks("nvcc") || PTXEMU_SANITIZED) GTEST_SKIP() << "it needs nvcc, which links no sanitizer";
+  // 1,000 of 1,024 threads pass the guard, in each of two processes.
+  expect(
+      "nvcc -lineinfo \"$programs/scale.cu\" && ptxemu exec --coverage c -- sh -c './a.out; ./a.out' && cat "
+      "c",
+      0, {"coverage:", "scale.cu\n", "DA:13,2000\n", ",0,0,48\n", ",0,1,2000\n"});
+}
+
 TEST_F(Exec, RunsWhatNvccBuildsByDefault) {
   if (lacks("nvcc")) GTEST_SKIP() << "nvcc is not installed";
   if (PTXEMU_SANITIZED) GTEST_SKIP() << "nvcc links no sanitizer";

@@ -95,6 +95,26 @@ TEST_F(CTextures, ABoxIsCountedInTexelsInAnArrayAndInBytesOutside) {
   EXPECT_EQ(cudaMemcpy3D(&down), Status::invalid_value);
 }
 
+TEST_F(CTextures, AViewReadsTexelsInAnotherFormatOfTheirSize) {
+  Array* array = array_of({2, 0, 0}, {{32}, ChannelLayout::Kind::unsigned_integer});
+  const std::array<std::uint32_t, 2> bits{0x3f800000, 0x40400000};
+  ASSERT_EQ(cuMemcpyHtoA_v2(array, 0, bits.data(), sizeof bits), ok);
+  Resource resource{};
+  resource.place = address_of(array);
+  const TextureSettings settings{};
+  constexpr unsigned one_f32 = 0x16, two_f32 = 0x17;
+  ResourceView view{.format = one_f32, .width = 2};
+  Address texture{};
+  ASSERT_EQ(cuTexObjectCreate(&texture, &resource, &settings, &view), ok);
+  EXPECT_EQ(sample(1.5F, texture), 3.0F);
+  for (const ResourceView wrong : {ResourceView{.format = two_f32, .width = 2},
+                                   {.format = one_f32, .width = 3},
+                                   {.format = one_f32, .width = 2, .last_level = 1}})
+    EXPECT_EQ(cuTexObjectCreate(&texture, &resource, &settings, &wrong), Status::invalid_value);
+  ASSERT_EQ(cuTexObjectGetResourceViewDesc(&view, texture), ok);
+  EXPECT_EQ(view.format, one_f32);
+}
+
 TEST_F(CTextures, AnOldCopyGoesOnFromRowToRow) {
   Array* array = array_of({3, 2, 0});
   const std::array<float, 4> values{1, 2, 3, 4};

@@ -76,6 +76,9 @@ Judge::Verdict Judge::judge(const Site& site, const Stamp& earlier, bool reports
 
 bool Judge::is_harmless(const Site& site, const Stamp& earlier, const Stamp& later, std::uint64_t at,
                         std::uint64_t size) const {
+  if (launch_.warps_are_threads && share_warp(earlier, later) &&
+      (earlier.thread % warp_size == 0 || later.thread % warp_size == 0))
+    return true;
   if (!later.manner.writes()) return false;
   if (earlier.manner.writes() && writes_the_same(site.area, earlier, later, at, size)) return true;
   const bool needs_no_fence =

@@ -18,6 +18,7 @@ struct LaunchRaces {
   std::uint32_t cluster_size = 1;
   bool orders_parts = false;                      // Whether anything but a whole CTA's barrier gives order.
   bool has_finer_order = false;                   // Whether fine order could differ.
+  bool warps_are_threads = false;                 // See has_warps_for_threads.
   std::map<std::uint64_t, const Order*> running;  // By CTA, if it orders parts.
 };
 

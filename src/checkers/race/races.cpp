@@ -32,6 +32,7 @@ struct RaceChecker {
   RaceChecker(const engine::Launch& launch, bool with_shared, RaceDoubts& doubts, const LoadUses* known)
       : races{.doubts = doubts}, checks_shared(with_shared), uses(known) {
     races.cluster_size = launch.cluster.count();
+    races.warps_are_threads = has_warps_for_threads(launch);
     races.order.is_fine = doubts.needs_fine_order;
     for (const lower::Step& step : launch.code.program.steps) {
       races.order.publishes |= step.effects().releases && (step.is_access() || step.is(Family::fence));
@@ -97,13 +98,11 @@ class CtaRaces final : public CtaObserver {
 
   void touch(const Footprint& footprint) override {
     if (footprint.area->read_only || footprint.area->space == isa::Space::local) return;
-    if (checker_.uses == nullptr || !checker_.uses->follows(cta.launch->code.index_of(footprint.op)))
-      return note(footprint, footprint);
-    engine::Mask users;
-    footprint.threads->for_each([&](std::uint32_t thread) {
-      if (checker_.uses->is_used(cta.launch->code.index_of(footprint.op), checker_.followed_loads++))
-        users.add(thread / warp_size, 1U << thread % warp_size);
-    });
+    const bool is_followed =
+        checker_.uses != nullptr && checker_.uses->follows(cta.launch->code.index_of(footprint.op));
+    if (!is_followed && !races_.warps_are_threads) return note(footprint, footprint);
+    engine::Mask users = is_followed ? users_of(footprint) : *footprint.threads;
+    if (races_.warps_are_threads) users = without_repeats(cta, footprint, users);
     Footprint used = footprint;
     used.threads = &users;
     note(footprint, used);
@@ -133,6 +132,15 @@ class CtaRaces final : public CtaObserver {
   }
 
  private:
+  engine::Mask users_of(const Footprint& load) {
+    engine::Mask users;
+    load.threads->for_each([&](std::uint32_t thread) {
+      if (checker_.uses->is_used(cta.launch->code.index_of(load.op), checker_.followed_loads++))
+        users.add(thread / warp_size, 1U << thread % warp_size);
+    });
+    return users;
+  }
+
   Stamp stamp_for(const Footprint& footprint) const {
     const Scope scope = scope_of(*footprint.op->step, footprint.intent);
     return {.cta = order_.number(),

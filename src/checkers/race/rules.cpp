@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstring>
+
 #include "engine/run/cluster.hpp"
 #include "engine/state/fault.hpp"
 
@@ -35,7 +38,47 @@ std::string missing_synchronisation(const Race& race, Scope apart) {
          "a flag): no barrier orders two blocks";
 }
 
+// Before or after the later access.
+bool holds_a_pointer(const engine::Cta& cta, const Race& race, const engine::Op& earlier,
+                     const engine::Op& later) {
+  const auto is_one_word = [](const engine::Op& op) {
+    return op.step->is_access() && op.step->access.elements == 1 && op.step->access.element_bytes == 8;
+  };
+  const std::uint64_t offset = race.offset / 8 * 8;
+  if (!is_one_word(earlier) || !is_one_word(later) || race.area.space != isa::Space::global ||
+      offset + 8 > race.area.bytes)
+    return false;
+  std::uint64_t held = 0;
+  std::memcpy(&held, race.area.host + offset, sizeof held);
+  const auto points = [&](std::uint64_t value) { return cta.launch->memory.find(value, 1) != nullptr; };
+  return points(held) || (later.step->kind == lower::Step::Kind::store &&
+                          points(cta.registers.get(later.sources[1], race.later.thread)));
+}
+
 }  // namespace
+
+bool has_warps_for_threads(const engine::Launch& launch) {
+  return std::ranges::count(launch.module().variables, "__nvptx_uni", &validate::Variable::name) > 0;
+}
+
+engine::Mask without_repeats(const engine::Cta& cta, const Footprint& footprint,
+                             const engine::Mask& threads) {
+  const engine::Op& op = *footprint.op;
+  const unsigned values = op.step->kind == lower::Step::Kind::store ? op.step->access.elements : 0;
+  engine::Mask kept;
+  engine::for_each_bit(threads.warps, [&](std::uint32_t warp) {
+    const std::uint32_t first = warp * engine::warp_size;
+    bool repeats = footprint.threads->lanes[warp] == engine::all_lanes && op.step->is_access();
+    for (std::uint32_t thread = first + 1; repeats && thread < first + engine::warp_size; ++thread) {
+      repeats = footprint.offset(thread) == footprint.offset(first);
+      for (unsigned source = 1; source <= values; ++source)
+        repeats &=
+            cta.registers.get(op.sources[source], thread) == cta.registers.get(op.sources[source], first);
+    }
+    kept.add(warp, repeats ? 1 : threads.lanes[warp]);
+  });
+  return kept;
+}
 
 Finding describe_absent_peer(const engine::Cta& cta, const Stamp& access, const engine::Cta& peer,
                              Absence absence) {
@@ -64,6 +107,7 @@ Finding describe_race(const engine::Cta& cta, const Race& race) {
   finding.notes = {
       "both touch " + describe(cta, race.area, race.offset),
       "missing: " + missing_synchronisation(race, distance(race.earlier, race.later, cluster_size))};
+  if (holds_a_pointer(cta, race, earlier, later)) finding.notes[0] += ", which holds a pointer";
   const Dim3 block =
       engine::cta_position(launch, race.earlier.cta / cluster_size, race.earlier.cta % cluster_size);
   finding.related = {{fmt::format("the earlier {} is by block {}, thread {}", earlier_noun, to_text(block),

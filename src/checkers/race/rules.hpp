@@ -22,6 +22,12 @@ inline bool runs_apart(const Footprint& footprint, const engine::Launch& launch)
          launch.module().target >= 70;
 }
 
+// GCC gives each OpenMP thread a warp. Outside `simd` loops its lanes all do the same, in step, and lane 0
+// stands for them.
+bool has_warps_for_threads(const engine::Launch& launch);
+// Of `threads`, all but the lanes of such warps that only repeat what lane 0 does.
+engine::Mask without_repeats(const engine::Cta& cta, const Footprint& footprint, const engine::Mask& threads);
+
 // The narrowest scope that holds both threads.
 inline Scope distance(const Stamp& one, const Stamp& other, std::uint32_t cluster_size) {
   if (one.cta == other.cta) return Scope::cta;

@@ -90,7 +90,10 @@ void count_unfinished_launches(host::Tally& tally, const host::Suppressions& sup
     const auto [place, first] = tally.occurrences.meet(std::hash<std::string>()(message));
     if (first) tally.findings.add(place, message, suppression_for(incident));
     try {
-      if (!report.empty()) host::append_to_file(report, {to_json(incident) + '\n'});
+      for (const std::string_view file :
+           {tally.requests.problems_file.get(), std::string_view(report.native())}) {
+        if (!file.empty()) host::append_to_file(file, {to_json(incident) + '\n'});
+      }
     } catch (const host::FileError& error) {
       ++tally.unsaved;
       print_message(fmt::format("ptxemu: {}\n", error.what()));

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <pthread.h>
 
+#include <cstring>
 #include <memory>
 #include <utility>
 
@@ -145,10 +146,14 @@ PTXEMU_ENTRY Status cuGetProcAddress(const char* name, void** function, int vers
 }
 
 // The private tables through which NVIDIA's own libraries reach the driver.
-PTXEMU_ENTRY Status cuGetExportTable(const void** table, const Uuid*) {
+PTXEMU_ENTRY Status cuGetExportTable(const void** table, const Uuid* which) {
   const char* caller = object_holding(__builtin_return_address(0));
   return enter_early(Act::query, [&] {
     give(table, nullptr);
+    // A compiler that is linked statically, as in Warp, is known by the table that it asks for.
+    constexpr std::string_view of_compilers = "\xda\x91\x51\xd3\x3a\xe6\xcc\x41";
+    if (which && std::memcmp(which, of_compilers.data(), of_compilers.size()) == 0)
+      fail(Status::not_supported);
     refuse_private_tables(caller);
   });
 }

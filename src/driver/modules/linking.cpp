@@ -1,5 +1,6 @@
 // The linker. It gathers the inputs and checks that they link; they are linked again when they are loaded.
 
+#include <algorithm>
 #include <cstring>
 
 #include "driver/modules/images.hpp"
@@ -20,10 +21,20 @@ namespace {
 
 enum LinkInput { cubin_input, ptx_input, fat_binary_input, object_input, archive_input };
 
+// PyCUDA and others link it whether or not a kernel needs it. One that does is refused, by the name it calls.
+bool is_device_runtime(std::string_view archive) {
+  constexpr std::size_t index_bytes = 1 << 16;
+  return archive.starts_with("!<arch>\n") &&
+         archive.substr(0, index_bytes).find("cuda_device_runtime.o/") != std::string_view::npos;
+}
+
 void add_link_input(Link& link, int kind, const Code& input) {
+  if (kind == archive_input && std::ranges::all_of(input.images, is_device_runtime)) return;
   if (kind < cubin_input || kind > object_input) {
-    fail(Status::not_supported,
-         "linking archives and LTO-IR is not implemented: only PTX, and what holds PTX");
+    constexpr const char* why =
+        "linking archives and LTO-IR is not implemented: only PTX, and what holds PTX";
+    link.logs.write({}, why);
+    fail(Status::not_supported, why);
   }
   check_link_input(input, link.logs);
   link.code.images.insert(link.code.images.end(), input.images.begin(), input.images.end());

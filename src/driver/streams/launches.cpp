@@ -89,6 +89,7 @@ void run_launch(Context& context, const Launch& launch) {
   const RunningLaunch running(name);
   LaunchConfig config = launch.config;
   take_sample(name, config);
+  ask_for_coverage(launch.module, config);
   config.recallable = may_save(launch);
   config.origin = [&] { return call_site(name); };
   LaunchResult result = launch.kernel.launch_packed(config, launch.parameters);

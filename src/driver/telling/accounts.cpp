@@ -1,11 +1,13 @@
 #include "driver/telling/accounts.hpp"
 
 #include <algorithm>
-#include <cstdio>
+#include <boost/container_hash/hash.hpp>
+#include <utility>
 
 #include "driver/modules/kernel_names.hpp"
 #include "driver/telling/tally.hpp"
-#include "report/known_text.hpp"
+#include "driver/telling/telling.hpp"
+#include "host/coverage.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -15,11 +17,18 @@ bool is_chosen(const std::string& kernel) {
   return wanted.empty() || goes_by(kernel, wanted);
 }
 
-void count_known(const Finding& finding) {
-  const auto [place, first] = tally().occurrences.meet(std::hash<std::string>()(finding.notes.back()));
-  if (!first) return;
-  tally().known.add(place, finding.notes.back(), {});
-  if (tally().requests.shows_known) std::fputs(known_text(finding).c_str(), stderr);
+// Each function goes by itself, so that a branch has one number whichever others a launch lists.
+void save_coverage(const std::vector<Covered>& instructions) {
+  host::Coverage coverage;
+  for (auto first = instructions.begin(); first != instructions.end();) {
+    const auto end = std::find_if(first, instructions.end(), [&](const Covered& instruction) {
+      return instruction.place.function != first->place.function;
+    });
+    host::ModuleCoverage function({}, {});
+    function.add({std::exchange(first, end), end});
+    coverage.add(function);
+  }
+  append_for_command(tally().requests.coverage_file.get(), coverage.lcov());
 }
 
 }  // namespace
@@ -33,10 +42,21 @@ void take_sample(const std::string& kernel, LaunchConfig& config) {
   config.blocks = {requests.first_block, std::min(requests.last_block, config.grid.count() - 1)};
 }
 
+// The first launch of a module lists the functions that no launch may reach.
+void ask_for_coverage(const Module& module, LaunchConfig& config) {
+  if (tally().requests.coverage_file.get().empty()) return;
+  static host::Occurrences modules;
+  const std::string_view ptx = module.ptx();
+  config.coverage = true;
+  config.coverage_of_reachable =
+      !modules.meet(boost::hash_value(std::pair(static_cast<const void*>(ptx.data()), ptx.size()))).first;
+}
+
 void account_for(const std::string& kernel, const LaunchConfig& config, const LaunchResult& result) {
   host::Tally& all = tally();
   ++all.launches;
-  for (const Finding& finding : result.known_findings) count_known(finding);
+  for (const Finding& finding : result.known_findings) tell_of_known(finding);
+  if (!result.coverage.empty()) save_coverage(result.coverage);
   if (config.blocks) {
     all.sampled_blocks += config.blocks->last - config.blocks->first + 1;
     all.blocks_of_sampled_grids += config.grid.count();

@@ -11,7 +11,9 @@
 #include "driver/telling/tally.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
+#include "host/known_findings.hpp"
 #include "host/suppressions.hpp"
+#include "report/known_text.hpp"
 #include "report/text.hpp"
 
 namespace ptxemu::driver {
@@ -116,8 +118,17 @@ void count_and_explain(const Problem& problem, Entries& entries, std::string_vie
     return;
   }
   entries.add(place, line, suppression);
+  append_for_command(tally().requests.problems_file.get(), to_json(problem) + '\n');
   const std::string hint = "  if that is intended, add this line to the file that --suppress names:\n    ";
   std::fputs(fmt::format("{}{}{}{}\n", prefix, to_text(problem), hint, suppression).c_str(), stderr);
+}
+
+template <class Describe>
+void count_known(const std::string& reason, const Describe& describe) {
+  const auto [place, first] = tally().occurrences.meet(std::hash<std::string>()(reason));
+  if (!first) return;
+  tally().known.add(place, reason, {});
+  if (tally().requests.shows_known) std::fputs(describe().c_str(), stderr);
 }
 
 }  // namespace
@@ -128,13 +139,23 @@ void tell(const Finding& finding) {
   count_and_explain(finding, tally().findings, "", finding.status != Status::success);
 }
 
+void tell_of_known(const Finding& finding) {
+  count_known(finding.notes.back(), [&] { return known_text(finding); });
+}
+
 void tell(const host::Incident& incident) {
+  if (const auto reason = host::why_known(incident))
+    return count_known(*reason, [&] { return fmt::format("known: {}\n", printable(headline(incident))); });
   const Files& files = Files::get();
   if (files.suppressions.covers(incident)) return;
   count_and_explain(incident, incident.kind == Kind::host_access ? tally().findings : tally().refusals,
                     "ptxemu: ", true);
+  append_for_command(files.report.native(), to_json(incident) + '\n');
+}
+
+void append_for_command(std::string_view file, std::string_view text) {
   try {
-    if (!files.report.empty()) host::append_to_file(files.report, {to_json(incident) + '\n'});
+    if (!file.empty()) host::append_to_file(file, {text});
   } catch (const host::FileError& error) {
     ++tally().unsaved;
     say(error.what());

@@ -13,10 +13,15 @@ void say(std::string_view text);
 
 // The library has left out those that are suppressed, and has put the others in the report.
 void tell(const Finding& finding);
-// Unless it is suppressed. Under `exec` it is a line of the report too.
+// One of LaunchResult::known_findings.
+void tell_of_known(const Finding& finding);
+// Unless it is suppressed or known. Under `exec` it is a line of the report too.
 void tell(const host::Incident& incident);
 // For one that there is no memory to describe.
 void tell_of_unexplained_refusal() noexcept;
+
+// Nothing, if `file` is empty. A failure is told, and counted.
+void append_for_command(std::string_view file, std::string_view text);
 
 // What does not fail the run.
 void warn(host::Incident incident);

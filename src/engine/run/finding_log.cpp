@@ -24,6 +24,14 @@ std::string key_of(const Place& place) {
 
 }  // namespace
 
+bool FindingLog::is_excused(const Finding& finding) {
+  const auto reason = host::why_known(finding);
+  if (!reason) return suppressions_.covers(finding);
+  if (const auto [kept, is_first] = known_.try_emplace(*reason, finding); is_first)
+    kept->second.notes.push_back(*reason);
+  return true;
+}
+
 bool FindingLog::add(const Cta& cta, Finding::Kind kind, const Op& op, const Op& other,
                      const Describe& describe, Count count) {
   // Where host threads share the grid, the first in grid order counts, and not the first in time.
@@ -36,10 +44,7 @@ bool FindingLog::add(const Cta& cta, Finding::Kind kind, const Op& op, const Op&
     fresh.finding.status = Status::success;
     fresh.finding.count = 0;
     Entry* entry = nullptr;
-    if (const auto reason = host::why_known(fresh.finding)) {
-      fresh.finding.notes.push_back(*reason);
-      known_.try_emplace(*reason, std::move(fresh.finding));
-    } else if (!suppressions_.covers(fresh.finding)) {
+    if (!is_excused(fresh.finding)) {
       if (ask_for_care) ask_for_care();
       entry = &places_.try_emplace({kind, key_of(fresh.finding.place)}, fresh).first->second;
       fresh.finding.count = entry->finding.count;
@@ -59,7 +64,7 @@ bool FindingLog::allows(Finding::Kind kind, const Op& op, const Op& other, const
   if (known == allowed_.end()) {
     Finding finding = describe();
     finding.status = Status::success;
-    known = allowed_.emplace(Pair{kind, &op, &other}, suppressions_.covers(finding)).first;
+    known = allowed_.emplace(Pair{kind, &op, &other}, is_excused(finding)).first;
   }
   return known->second;
 }

@@ -25,7 +25,7 @@ class FindingLog {
   // if the user has suppressed it, or it is a known one.
   bool add(const Cta& cta, Finding::Kind kind, const Op& op, const Op& other, const Describe& describe,
            Count count = Count::once_more);
-  // Whether the user has suppressed a defect that would end the launch, and that it can get past.
+  // Whether a defect that would end the launch, and that it can get past, is suppressed or known.
   bool allows(Finding::Kind kind, const Op& op, const Op& other, const Describe& describe);
 
   // They go before the finding that ended the launch.
@@ -40,6 +40,8 @@ class FindingLog {
     Finding finding;
     std::pair<std::uint64_t, std::uint64_t> first;  // Where it stands among the others.
   };
+
+  bool is_excused(const Finding& finding);
 
   const host::Suppressions& suppressions_;
   std::mutex mutex_;

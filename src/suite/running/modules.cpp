@@ -75,7 +75,7 @@ void SharedModule::add_coverage(const std::vector<Covered>& instructions, bool a
   has_all_instructions_ |= all && !instructions.empty();
 }
 
-void SharedModule::add_coverage_to(Coverage& total) const {
+void SharedModule::add_coverage_to(host::Coverage& total) const {
   if (coverage_) total.add(*coverage_);
 }
 

@@ -10,10 +10,10 @@
 #include <span>
 #include <vector>
 
+#include "host/coverage.hpp"
 #include "suite/compiler.hpp"
 #include "suite/data/workspace.hpp"
 #include "suite/format/test.hpp"
-#include "suite/running/coverage.hpp"
 
 namespace ptxemu::suite {
 
@@ -29,7 +29,7 @@ class SharedModule {
   bool needs_all_instructions();
   void add_coverage(const std::vector<Covered>& instructions, bool all);
   // Once its tests are done.
-  void add_coverage_to(Coverage& total) const;
+  void add_coverage_to(host::Coverage& total) const;
 
  private:
   Images images() const;
@@ -39,7 +39,7 @@ class SharedModule {
   std::mutex mutex_;
   std::optional<Workspace> loaded_;
   std::exception_ptr failure_;
-  std::optional<ModuleCoverage> coverage_;
+  std::optional<host::ModuleCoverage> coverage_;
   bool has_all_instructions_ = false;
 };
 
@@ -53,13 +53,13 @@ class Modules {
   void release(std::size_t test);
 
   // Of the modules whose tests have all been released.
-  const Coverage& coverage() const { return coverage_; }
+  const host::Coverage& coverage() const { return coverage_; }
 
  private:
   Compiler compiler_;
   std::vector<std::shared_ptr<SharedModule>> modules_;  // For each test.
   std::mutex mutex_;
-  Coverage coverage_;
+  host::Coverage coverage_;
 };
 
 }  // namespace ptxemu::suite

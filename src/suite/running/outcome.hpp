@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "ptxemu/finding.hpp"
+
 namespace ptxemu::suite {
 
 struct Outcome {
@@ -16,6 +18,7 @@ struct Outcome {
   std::string output;  // What the kernels printed.
   std::vector<std::string> notes;
   std::chrono::duration<double> time{};
+  std::vector<Finding> findings;  // Those that the test does not ask for.
 };
 
 }  // namespace ptxemu::suite

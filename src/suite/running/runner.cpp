@@ -12,17 +12,16 @@ namespace ptxemu::suite {
 namespace {
 
 // What is amiss with the status and the findings, followed by their own text.
-std::string judge_ending(const Test& test, const Attempt& attempt) {
+std::string judge_ending(const Test& test, const Attempt& attempt, std::vector<Finding>& unasked) {
   const auto asked = [&](Finding::Kind kind) { return std::ranges::count(test.findings, kind) > 0; };
   std::vector<Finding::Kind> missing = test.findings;
   bool status_asked = attempt.status == test.error.value_or(Status::success);
-  bool unasked_finding = false;
   for (const LaunchResult& launch : attempt.launches) {
     for (const Finding& finding : launch.findings) {
       const bool ended_it = finding.status != Status::success;
       std::erase(missing, finding.kind);
       status_asked |= ended_it && asked(finding.kind) && !test.error;
-      unasked_finding |= !asked(finding.kind) && !(ended_it && finding.status == test.error);
+      if (!asked(finding.kind) && !(ended_it && finding.status == test.error)) unasked.push_back(finding);
     }
   }
   std::string text;
@@ -34,7 +33,7 @@ std::string judge_ending(const Test& test, const Attempt& attempt) {
     if (attempt.problems.find(message) == std::string::npos)
       text += fmt::format("the report does not say `{}`\n", message);
   }
-  return text.empty() && status_asked && !unasked_finding ? "" : text + attempt.problems;
+  return text.empty() && status_asked && unasked.empty() ? "" : text + attempt.problems;
 }
 
 std::string judge_output(const Test& test, const std::string& output) {
@@ -65,7 +64,7 @@ std::string mistake_text(const Test& test, const Mistake& mistake) {
 void Runner::judge(const Test& test, SharedModule& module, Outcome& outcome) {
   const Attempt attempt = attempt_test(test, module, {.coverage = settings_.coverage});
   outcome.output = attempt.output;
-  outcome.report = judge_ending(test, attempt);
+  outcome.report = judge_ending(test, attempt, outcome.findings);
   if (attempt.status == Status::not_supported && !outcome.report.empty())
     outcome.verdict = Outcome::Verdict::not_implemented;
   if (attempt.status == Status::success || outcome.report.empty())

@@ -26,7 +26,7 @@ class Runner {
   // Once for each test. Any thread may call it; when it updates, one at a time.
   Outcome run(std::size_t index);
   // Once all have run.
-  const Coverage& coverage() const { return modules_.coverage(); }
+  const host::Coverage& coverage() const { return modules_.coverage(); }
 
  private:
   void judge(const Test& test, SharedModule& module, Outcome& outcome);

@@ -5,13 +5,14 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 #include "ptxemu/launch.hpp"
 
-namespace ptxemu::suite {
+namespace ptxemu::host {
 
 struct Ways {
   std::uint64_t taken = 0;
@@ -51,6 +52,8 @@ class ModuleCoverage {
 class Coverage {
  public:
   void add(const ModuleCoverage& module);
+  // What lcov() has given, any number of times.
+  void add_lcov(std::string_view text);
 
   std::string lcov() const;
   // A line for each file, and one for all.
@@ -71,4 +74,4 @@ class Coverage {
   std::map<std::filesystem::path, File> files_;
 };
 
-}  // namespace ptxemu::suite
+}  // namespace ptxemu::host

@@ -1,12 +1,14 @@
-#include "suite/running/coverage.hpp"
+#include "host/coverage.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 
 #include "report/text.hpp"
 
-namespace ptxemu::suite {
+namespace ptxemu::host {
 namespace {
 
 // Empty if it is not there, is a header of the compiler or the toolkit, or has a name that lcov cannot hold.
@@ -67,6 +69,26 @@ void Coverage::add(const ModuleCoverage& module) {
     merge(module.ptx_, files_[weakly_canonical(absolute(module.ptx_file_))]);
 }
 
+void Coverage::add_lcov(std::string_view text) {
+  File* file = nullptr;
+  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1)) {
+    const std::string line(text.substr(0, end));
+    if (line.starts_with("SF:")) file = &files_[line.substr(3)];
+    if (file == nullptr) continue;
+    // The "-" of a branch that was not reached reads as 0.
+    std::array<std::uint64_t, 4> numbers{};
+    const char* at = line.c_str() + line.find(':') + 1;
+    const char* const stop = line.c_str() + line.size();
+    for (std::uint64_t& number : numbers) at = std::min(std::from_chars(at, stop, number).ptr + 1, stop);
+    const auto number = static_cast<int>(numbers[0]);
+    if (line.starts_with("DA:")) file->threads[number] += numbers[1];
+    if (line.starts_with("BRDA:")) {
+      Ways& ways = file->branches[{number, static_cast<int>(numbers[1])}];
+      (numbers[2] == 0 ? ways.taken : ways.not_taken) += numbers[3];
+    }
+  }
+}
+
 void Coverage::merge(const ModuleCoverage::File& more, File& file) {
   for (const auto& [line, threads] : more.threads) file.threads[line] += threads;
   std::map<int, int> branches_seen;
@@ -118,4 +140,4 @@ std::string Coverage::summary() const {
   return files_.size() == 1 ? text : text + row(all, "in all");
 }
 
-}  // namespace ptxemu::suite
+}  // namespace ptxemu::host
