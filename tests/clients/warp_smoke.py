@@ -7,7 +7,7 @@ import warp as wp
 def count_hits(tree: wp.uint64, hits: wp.array(dtype=int)):
     at = wp.vec3(float(wp.tid()) + 0.25)
     query = wp.bvh_query_aabb(tree, at, at)
-    found = int(0)  # noqa: UP018
+    found = int(0)  # noqa: UP018, RUF046
     while wp.bvh_query_next(query, found):
         hits[wp.tid()] += 1
 
