@@ -80,6 +80,10 @@ void mark_idioms(Draft& draft);
 Constants fold_approximations(Draft& draft);
 // Fuses products with sums. A product that is then unused keeps its step, unless it `drops_products`.
 void contract(Draft& draft, const Constants& constants, bool drops_products);
+// Moves the steps of a block into the one that alone leads to it.
+void join_blocks(Body& body);
+// Keeps values out of local memory, where they would only be loaded again.
+void forward_locals(Draft& draft);
 // Lets steps read the sources of moves, and drops the moves that are then unused.
 void propagate_copies(Draft& draft);
 // Puts a preload before each set of loads that read neighbouring elements.

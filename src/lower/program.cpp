@@ -28,7 +28,11 @@ Program lower(const validate::Module& module, std::uint32_t kernel, const Placem
   mark_idioms(draft);
   const Constants constants = fold_approximations(draft);
   if (placement.fuses) contract(draft, constants, options.optimise);
-  if (options.optimise) propagate_copies(draft);
+  if (options.optimise) {
+    std::ranges::for_each(draft.bodies, join_blocks);
+    forward_locals(draft);
+    propagate_copies(draft);
+  }
   if (options.preloads) std::ranges::for_each(draft.bodies, add_preloads);
   return assemble(std::move(draft), calls);
 }

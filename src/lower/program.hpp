@@ -96,6 +96,7 @@ struct Step {
 
   Kind kind = Kind::nothing;
   bool negated = false;
+  bool is_last_read = false;  // Of a move: the threads that run it need its source no more.
   Service service = Service::vprintf;
 
   Access access;

@@ -1,5 +1,6 @@
 #include "semantics/atomic.hpp"
 
+#include "semantics/atomic_sum.hpp"
 #include "semantics/common/floating.hpp"
 #include "semantics/common/half.hpp"
 #include "semantics/common/integer.hpp"
@@ -42,22 +43,22 @@ AtomicFunction integer_update(const isa::Operation& operation) {
   return nullptr;
 }
 
+template <class Format, class Word, auto Combine>
+Word in_halves(Word old, Word b) {
+  return half::Instruction<Format, Word, Calls<Combine>>{}(old, b);
+}
+
 template <class Format, auto Combine>
 AtomicFunction half_update(isa::Type element) {
-  using Instruction = half::Instruction<Format, Combine>;
-  return isa::bits(element) == 16 ? update<u16, Instruction::single> : update<u32, Instruction::pair>;
+  return isa::bits(element) == 16 ? update<u16, in_halves<Format, u16, Combine>> : update<u32, in_halves<Format, u32, Combine>>;
 }
 
 }  // namespace
 
 AtomicFunction atomic_function(const isa::Operation& operation, isa::Type element, bool in_shared) {
-  if (element == isa::Type::f32 && operation.has("add")) {
-    using Add = floating::Instruction<floating::add<f32>>;
-    return in_shared ? update<f32, Add::plain> : update<f32, Add::flushing>;
-  }
-  if (element == isa::Type::f64 && operation.has("add")) {
-    return update<f64, floating::Instruction<floating::add<f64>>::plain>;
-  }
+  if (element == isa::Type::f32 && operation.has("add"))
+    return in_shared ? update<f32, atomic_sum<f32, true>> : update<f32, atomic_sum<f32, false>>;
+  if (element == isa::Type::f64 && operation.has("add")) return update<f64, atomic_sum<f64, false>>;
   if (isa::kind(element) != isa::TypeKind::floating) {
     return by_integer(element, [&]<class T>(T) { return integer_update<T>(operation); });
   }

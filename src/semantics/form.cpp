@@ -30,7 +30,7 @@ std::vector<isa::Type> lane_types(const Usage& usage, validate::Operand::Use use
 }
 
 // Fills each result above its type's width, as form.hpp promises.
-LaneFunction extending(auto function, const Usage& usage) {
+LaneFunction extending(LaneFunction function, const Usage& usage) {
   std::vector<std::pair<unsigned, bool>> widths_and_signs;
   for (const isa::Type type : lane_types(usage, validate::Operand::Use::written)) {
     widths_and_signs.emplace_back(type == isa::Type::none ? 64 : isa::bits(type), is_signed(type));
@@ -76,9 +76,9 @@ LaneFunction demoted_function(const Usage& usage) {
 
 LaneFunction lane_function(const Usage& usage) {
   if (is_demoted(usage)) return demoted_function(usage);
-  if (const OneLane::Result common = common_form<OneLane>(usage)) return extending(common, usage);
+  if (LaneFunction common = common_form<OneLane>(usage)) return extending(std::move(common), usage);
   for (const auto family :
-       {rare::integer_function, rare::logic_function, rare::move_function, rare::compare_function,
+       {rare::logic_function, rare::move_function, rare::compare_function,
         rare::floating_function, rare::convert_function, rare::video_function}) {
     if (LaneFunction function = family(usage)) return extending(std::move(function), usage);
   }

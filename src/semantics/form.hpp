@@ -23,6 +23,9 @@
 // instruction set. So it should be short and free of branches. Its parameters are the sources: bool,
 // float, double, or an integer of 8 to 64 bits. It returns one of those, or a std::pair of them.
 //
+// `with` takes an object instead, whose call is such a function. Its few members are numbers that stand for
+// modifiers, so that one loop serves many spellings.
+//
 // `tabulated<Form, Sources...>` takes a class instead. Its `of` has a first parameter with which it fetches
 // one row of its `table`.
 //

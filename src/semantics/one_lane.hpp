@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "semantics/approximate/functions.hpp"
+#include "semantics/form.hpp"
 #include "semantics/scalar_types.hpp"
 
 namespace ptxemu::semantics {
@@ -15,36 +16,30 @@ using Results = std::span<u64>;
 
 // The Lift of form.hpp, for one lane.
 struct OneLane {
-  using Result = void (*)(Sources, Results);
+  using Result = LaneFunction;
 
   template <auto Function>
   static Result of() {
-    return call<Function>;
+    return +[](Sources sources, Results results) { call(Calls<Function>{}, &Calls<Function>::operator(), sources, results); };
+  }
+
+  template <class Object>
+  static Result with(const Object& object) {
+    return [object](Sources sources, Results results) { call(object, &Object::operator(), sources, results); };
   }
 
   template <class Form, class... Operands>
   static Result tabulated() {
-    return call<approximate::evaluate<Form, Operands...>>;
+    return of<approximate::evaluate<Form, Operands...>>();
   }
 
  private:
-  template <auto Function>
-  static void call(Sources sources, Results results) {
-    store(Call<Function>::with(sources), results);
+  template <class Object, class Returned, class... Parameters>
+  static void call(const Object& object, Returned (Object::* /*signature*/)(Parameters...) const, Sources sources, Results results) {
+    [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      store(object(from_bits<Parameters>(sources[Index])...), results);
+    }(std::index_sequence_for<Parameters...>{});
   }
-
-  template <auto Function>
-  struct Call;
-
-  template <class Returned, class... Parameters, Returned (*Function)(Parameters...)>
-  struct Call<Function> {
-    static Returned with(Sources sources) { return with(sources, std::index_sequence_for<Parameters...>{}); }
-
-    template <std::size_t... Index>
-    static Returned with(Sources sources, std::index_sequence<Index...> /*indices*/) {
-      return Function(from_bits<Parameters>(sources[Index])...);
-    }
-  };
 
   static void store(auto value, Results results) { results[0] = to_bits(value); }
 

@@ -60,6 +60,15 @@ constexpr s64 extend(u64 bits, unsigned width, bool is_signed) {
   return is_signed ? static_cast<s64>(bits << spare) >> spare : static_cast<s64>(bits & low_mask(width));
 }
 
+// A function as an object.
+template <auto Function>
+struct Calls;
+
+template <class Result, class... Parameters, Result (*Function)(Parameters...)>
+struct Calls<Function> {
+  Result operator()(Parameters... parameters) const { return Function(parameters...); }
+};
+
 inline bool is_signed(isa::Type type) { return isa::kind(type) == isa::TypeKind::signed_integer; }
 
 template <class T>

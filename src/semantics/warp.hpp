@@ -9,8 +9,8 @@ namespace ptxemu::semantics::warp {
 enum class Shuffle : std::uint8_t { up, down, bfly, idx };
 
 struct ShuffleSource {
-  std::uint32_t lane;  // The caller's own, if the one asked for is out of range.
-  bool in_range;
+  std::uint32_t lane;      // The caller's own, if the one asked for is out of range.
+  std::uint32_t in_range;  // 0 or 1. A bool would keep a loop from becoming vector code.
 };
 
 template <Shuffle Mode>
@@ -23,7 +23,7 @@ constexpr ShuffleSource shuffle_source(std::uint32_t own, std::uint32_t b, std::
                               : Mode == Shuffle::bfly ? lane ^ offset
                                                       : (lane & segment) | (offset & ~segment);
   const bool in_range = Mode == Shuffle::up ? source >= bound : source <= bound;
-  return {static_cast<std::uint32_t>(in_range ? source : lane), in_range};
+  return {static_cast<std::uint32_t>(in_range ? source : lane), in_range ? 1U : 0U};
 }
 
 // `ayes` are the members whose predicate is true.

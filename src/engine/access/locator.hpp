@@ -22,6 +22,9 @@ class Locator {
     return look_up(thread, address);
   }
 
+  // Plans all those threads' accesses at once, if they lie in the region that the op last touched.
+  bool plan(Scatter& plan, Slot addresses, const Mask& threads) const;
+
   Request request(std::uint64_t address) const {
     return {pattern_.space, address & mask_, pattern_.bytes, pattern_.alignment, pattern_.intent};
   }

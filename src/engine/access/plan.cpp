@@ -36,7 +36,8 @@ std::optional<Addresses> addresses_in(const Region& region, Cta& cta, const Op& 
     addresses.count = last;
     return addresses;
   }
-  const auto [shift, is_signed] = address.scale;
+  const unsigned shift = address.scale.shift;
+  const bool is_signed = address.scale.is_signed;
   const Int128 start = addressing.width_mask == UINT64_MAX ? static_cast<std::int64_t>(to_region)
                                                            : static_cast<std::int32_t>(to_region);
   const Int128 least = std::max<Int128>(-(-start >> shift), is_signed ? INT32_MIN : 0),
@@ -73,26 +74,116 @@ void prefer_groups(Rows& rows, std::uint32_t bytes) {
 }
 
 // For an affine address that only inactive threads take outside the region, as behind a guard.
-bool plan_active_rows(Cta& cta, const Affine& address, const Addressing& addressing, const Region& region) {
+bool plan_active_rows(Cta& cta, FoundRows& found, const Affine& address, const Addressing& addressing,
+                      const Region& region) {
   const Geometry& geometry = *cta.geometry;
   std::optional<Affine> offsets = short_steps(address, addressing);
   const std::uint64_t origin = (address.base + addressing.offset) & addressing.width_mask;
-  if (!offsets || (origin & (addressing.alignment - 1)) != 0 ||
-      geometry.rows.size() > cta.cache.found_runs.size())
+  if (!offsets || (origin & (addressing.alignment - 1)) != 0 || geometry.rows.size() > found.runs.size())
     return false;
   offsets->base = origin - region.address;
   const std::uint64_t step = offsets->step[0], stride = step + region.copy_offset(1);
   std::uint64_t farthest = 0;
-  Run* next = cta.cache.found_runs.data();
+  Run* next = found.runs.data();
   geometry.for_each_row(cta.active(), [&](std::uint32_t warp, std::uint32_t lanes) {
     const std::uint32_t lane = lowest_bit(lanes), thread = warp * warp_size + lane;
     const std::uint64_t offset = geometry.value_at(*offsets, thread);
     farthest = std::max({farthest, offset, offset + (std::bit_width(lanes >> lane) - 1) * step});
     *next++ = {static_cast<std::int64_t>(offset + region.copy_offset(thread) - lane * stride), warp, lanes};
   });
-  cta.cache.found_rows.stride = static_cast<std::int64_t>(stride);
-  cta.cache.found_rows.runs = {cta.cache.found_runs.data(), next};
+  found.rows.stride = static_cast<std::int64_t>(stride);
+  found.rows.runs = {found.runs.data(), next};
   return farthest <= region.bytes - addressing.bytes;
+}
+
+PlanOrigin origin_of(const Cta& cta, const Op& op, const Addressing& addressing, const Region& region) {
+  return {cta.registers[op.sources[0]].storage,
+          region.host,
+          region.address - addressing.offset,
+          addressing.width_mask,
+          addressing.bytes,
+          addressing.alignment,
+          cta.active()};
+}
+
+// An op, beside the plans that were made of its address register.
+struct Recall {
+  Recall(Cta& cta, const Op& op, const Addressing& its)
+      : addressing(its),
+        address(cta.registers[op.sources[0]]),
+        region(cached_region(cta, op, its.intent).region),
+        active(cta.active()) {}
+
+  // By how much the op's addresses exceed the plan's.
+  std::int64_t shift_from(const PlanOrigin& origin) const {
+    return static_cast<std::int64_t>(origin.start - (region.address - addressing.offset));
+  }
+
+  // Whether the plan is of the same lanes, in the op's region.
+  bool fits(const PlanOrigin& origin) const {
+    if (origin.lanes != address.storage || !address.is_planned || address.is_affine()) return false;
+    const std::int64_t shift = shift_from(origin);
+    return origin.host == region.host && origin.width_mask == addressing.width_mask &&
+           origin.bytes == addressing.bytes && origin.alignment == addressing.alignment &&
+           addressing.bytes <= region.bytes && shift == static_cast<std::int32_t>(shift) &&
+           (shift & (addressing.alignment - 1)) == 0 && origin.threads.warps == active.warps &&
+           origin.threads.threads == active.threads &&
+           (active.has_whole_warps() || origin.threads.lanes == active.lanes);
+  }
+
+  bool is_within(std::uint64_t offset) const { return offset <= region.bytes - addressing.bytes; }
+
+  const Addressing& addressing;
+  const Register& address;
+  const Region& region;
+  const Mask& active;
+};
+
+// Before a new plan of the op's address.
+void forget_plans(Cta& cta, const Op& op) {
+  const std::byte* const lanes = cta.registers[op.sources[0]].storage;
+  for (FoundRows& found : cta.cache.found) {
+    if (found.origin.lanes == lanes) found.origin.lanes = nullptr;
+  }
+  if (cta.cache.scatter_origin.lanes == lanes) cta.cache.scatter_origin.lanes = nullptr;
+  cta.registers.mark_planned(op.sources[0]);
+}
+
+// The one that a plan is next made in.
+FoundRows& vacate_rows(AccessCache& cache) {
+  auto* found =
+      std::ranges::find(cache.found, nullptr, [](const FoundRows& each) { return each.origin.lanes; });
+  if (found == cache.found.end()) found = &cache.found[++cache.last_found % cache.found.size()];
+  found->origin.lanes = nullptr;
+  found->rows.ahead = 0;
+  return *found;
+}
+
+void make_rows(CachedRows& cached, const Geometry& geometry, const Affine& address,
+               const Addressing& addressing, const Region& region) {
+  cached.span = 0;
+  const std::optional<Affine> steps = short_steps(address, addressing);
+  if (!steps) return;
+  const auto stride = static_cast<std::int64_t>(steps->step[0] + region.copy_offset(1));
+  cached.runs.clear();
+  for (Run row : geometry.rows) {
+    const std::uint32_t lane = lowest_bit(row.lanes), thread = row.warp * warp_size + lane;
+    row.offset = static_cast<std::int64_t>(geometry.value_at(*steps, thread) + region.copy_offset(thread)) -
+                 lane * stride;
+    if (lane != 0 && cached.runs.back().offset == row.offset) {
+      cached.runs.back().lanes |= row.lanes;
+    } else {
+      cached.runs.push_back(row);
+    }
+  }
+  if (cached.runs.size() > geometry.all.threads / 3 + 1) return;  // Scattering is quicker.
+  cached.rows.stride = stride;
+  cached.rows.runs = cached.runs;
+  prefer_groups(cached.rows, addressing.bytes);
+  const Range<Int128> range = *geometry.range<std::int64_t>(*steps);
+  cached.lowest = static_cast<std::uint64_t>(-range.least);
+  cached.short_steps = *steps;
+  cached.span = static_cast<std::uint64_t>(range.most - range.least) + addressing.bytes;
 }
 
 }  // namespace
@@ -134,64 +225,77 @@ Addressing::Addressing(Op& op, Binding& binding, Intent of, bool by_warps)
 void remake_rows(CachedRows& cached, const Geometry& geometry, const Affine& address,
                  const Addressing& addressing, const Region& region) {
   cached.region = region.address;
-  cached.step = address.step;
   cached.count = 0;
-  const std::optional<Affine> steps = short_steps(address, addressing);
-  if (!steps) return;
-  const Range<Int128> range = *geometry.range<std::int64_t>(*steps);
-  const auto span = static_cast<std::uint64_t>(range.most - range.least) + addressing.bytes;
-  if (span > region.bytes) return;
-
-  const auto stride = static_cast<std::int64_t>(steps->step[0] + region.copy_offset(1));
-  cached.runs.clear();
-  for (Run row : geometry.rows) {
-    const std::uint32_t lane = lowest_bit(row.lanes), thread = row.warp * warp_size + lane;
-    row.offset = static_cast<std::int64_t>(geometry.value_at(*steps, thread) + region.copy_offset(thread)) -
-                 lane * stride;
-    if (lane != 0 && cached.runs.back().offset == row.offset) {
-      cached.runs.back().lanes |= row.lanes;
-    } else {
-      cached.runs.push_back(row);
-    }
+  if (region.bytes == 0) {
+    cached.region = UINT64_MAX;
+    return;
   }
-  if (cached.runs.size() > geometry.all.threads / 3 + 1) return;  // Scattering is quicker.
-  cached.rows.stride = stride;
-  cached.rows.runs = cached.runs;
-  prefer_groups(cached.rows, addressing.bytes);
-  cached.lowest = static_cast<std::uint64_t>(-range.least);
-  cached.count = region.bytes - span + 1;
-  cached.short_steps = *steps;
-  cached.span = span;
+  const RowsKey key{address.step,         addressing.width_mask, region.thread_stride, addressing.bytes,
+                    addressing.alignment, region.copy_shift,     geometry.ctas,        geometry.block};
+  if (std::exchange(cached.key, key) != key) make_rows(cached, geometry, address, addressing, region);
+  if (cached.span != 0 && cached.span <= region.bytes) cached.count = region.bytes - cached.span + 1;
 }
 
 PlannedRows plan_by_runs(Cta& cta, const Op& op, const Addressing& addressing) {
-  std::uint32_t& tries_to_skip = cta.cache.rows[op.cache / 2].tries_to_skip;
-  if (tries_to_skip > 0) {
-    --tries_to_skip;
+  const Register& address = cta.registers[op.sources[0]];
+  if (address.is_planned) {
+    const Recall recall(cta, op, addressing);
+    for (const FoundRows& found : cta.cache.found) {
+      if (!recall.fits(found.origin)) continue;
+      const std::int64_t shift = recall.shift_from(found.origin);
+      if (recall.is_within(found.rows.nearest + shift) && recall.is_within(found.rows.farthest + shift))
+        return {recall.region.host + shift, &found.rows};
+    }
+    if (recall.fits(cta.cache.scatter_origin)) return {};
+  }
+  CachedRows& cached = cta.cache.rows[op.cache / 2];
+  if (cached.tries_to_skip > 0) {
+    --cached.tries_to_skip;
     return {};
   }
   const std::optional<Region> region = likely_region(cta, op, addressing, cta.active().warps);
   if (!region) return {};
   if (const PlannedRows planned = plan_by_shape(cta, op, addressing)) return planned;  // In a new region.
-  const Register& address = cta.registers[op.sources[0]];
-  if (address.is_affine() && plan_active_rows(cta, address.value, addressing, *region))
-    return {region->host, &cta.cache.found_rows};
+  forget_plans(cta, op);
+  FoundRows& found = vacate_rows(cta.cache);
+  if (address.is_affine() && plan_active_rows(cta, found, address.value, addressing, *region))
+    return {region->host, &found.rows};
   const auto addresses =
       region->copy_offset(1) == 0 ? addresses_in(*region, cta, op, addressing) : std::nullopt;
-  if (addresses && planner_of(cta, op, addressing)
-                       .rows(cta.cache.found_rows, cta.cache.found_runs, *addresses, *region, cta.active()))
-    return {region->host, &cta.cache.found_rows};
-  tries_to_skip = tries_skipped_after_failure;
-  return {};
+  if (!addresses ||
+      !planner_of(cta, op, addressing).rows(found.rows, found.runs, *addresses, *region, cta.active())) {
+    cached.tries_to_skip = tries_skipped_after_failure;
+    return {};
+  }
+  found.origin = origin_of(cta, op, addressing, *region);
+  const std::int64_t foreseen = cached.rows.ahead;
+  foresee(cta, cached, found.rows.nearest);
+  if (cached.rows.ahead == foreseen) found.rows.ahead = foreseen;
+  return {region->host, &found.rows};
 }
 
 bool plan_scatter(Cta& cta, const Op& op, const Addressing& addressing, std::uint32_t warps) {
   if (addressing.planner.scattered == nullptr) return false;
+  AccessCache& cache = cta.cache;
+  Scatter& plan = cache.scatter;
+  if (const Recall recall(cta, op, addressing); recall.fits(cache.scatter_origin) && warps == plan.warps) {
+    // An idle lane may be loaded from the base, so that must stay within the region too.
+    const std::int64_t shift = recall.shift_from(cache.scatter_origin);
+    if (shift >= 0 && recall.is_within(cache.scatter_base - recall.region.host + shift + plan.farthest)) {
+      plan.base = cache.scatter_base + shift;
+      return true;
+    }
+  }
+  forget_plans(cta, op);
+  cache.scatter_origin.lanes = nullptr;
   const std::optional<Region> region = likely_region(cta, op, addressing, warps);
   const auto addresses = region ? addresses_in(*region, cta, op, addressing) : std::nullopt;
-  cta.cache.scatter.warps = warps;
-  return addresses &&
-         planner_of(cta, op, addressing).scattered(cta.cache.scatter, *addresses, *region, cta.active());
+  plan.warps = warps;
+  if (!addresses || !planner_of(cta, op, addressing).scattered(plan, *addresses, *region, cta.active()))
+    return false;
+  cache.scatter_origin = origin_of(cta, op, addressing, *region);
+  cache.scatter_base = plan.base;
+  return true;
 }
 
 }  // namespace ptxemu::engine

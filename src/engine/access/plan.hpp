@@ -48,6 +48,12 @@ struct PlannedRows {
   explicit operator bool() const { return host != nullptr; }
 };
 
+// The next CTA will most likely move on by as much again.
+inline void foresee(const Cta& cta, CachedRows& cached, std::uint64_t offset) {
+  if (std::exchange(cached.last_cta, cta.place.index) != cta.place.index)
+    cached.rows.ahead = static_cast<std::int64_t>(offset - std::exchange(cached.last_offset, offset));
+}
+
 // If the address is not a vector, and all threads lie in the op's region.
 inline PlannedRows plan_by_shape(Cta& cta, const Op& op, const Addressing& addressing) {
   const Register& base = cta.registers[op.sources[0]];
@@ -55,17 +61,13 @@ inline PlannedRows plan_by_shape(Cta& cta, const Op& op, const Addressing& addre
   const Region& region = cached_region(cta, op, addressing.intent).region;
   CachedRows& cached = cta.cache.rows[op.cache / 2];
   const auto& step = base.value.step;
-  if (cached.region != region.address || ((step[0] ^ cached.step[0]) | (step[1] ^ cached.step[1]) |
-                                          (step[2] ^ cached.step[2])) != 0) [[unlikely]] {
+  if (cached.region != region.address || ((step[0] ^ cached.key.step[0]) | (step[1] ^ cached.key.step[1]) | (step[2] ^ cached.key.step[2])) != 0) [[unlikely]] {
     remake_rows(cached, *cta.geometry, base.value, addressing, region);
   }
   const std::uint64_t address = (base.value.base + addressing.offset) & addressing.width_mask,
                       offset = address - region.address;
   if (offset - cached.lowest >= cached.count || (address & (addressing.alignment - 1)) != 0) return {};
-  if (std::exchange(cached.last_cta, cta.place.index) != cta.place.index) {
-    // The next CTA will most likely move on by as much again.
-    cached.rows.ahead = static_cast<std::int64_t>(offset - std::exchange(cached.last_offset, offset));
-  }
+  foresee(cta, cached, offset);
   return {region.host + offset, &cached.rows};
 }
 
@@ -75,6 +77,22 @@ PlannedRows plan_by_runs(Cta& cta, const Op& op, const Addressing& addressing);
 inline PlannedRows plan_rows(Cta& cta, const Op& op, const Addressing& addressing) {
   const PlannedRows planned = plan_by_shape(cta, op, addressing);
   return planned ? planned : plan_by_runs(cta, op, addressing);
+}
+
+// Calls `visit(warp, lanes, where lane 0 would be)` for the active lanes of each run, in order.
+template <class Visit>
+void for_each_row(const PlannedRows& planned, const Mask& active, Visit visit) {
+  const Rows& rows = *planned.rows;
+  for (const Run& run : rows.runs) {
+    if (const std::uint32_t lanes = run.lanes & active.lanes[run.warp]) visit(run.warp, lanes, planned.host + run.offset);
+  }
+  for_each_bit(rows.runs.empty() ? active.warps : 0, [&](std::uint32_t warp) {
+    constexpr std::uint32_t low_group = (1U << Rows::group_size) - 1;
+    std::byte *const low = planned.host + rows.groups[2 * warp], *const high = planned.host + rows.groups[2 * warp + 1] - Rows::group_size * rows.stride;
+    if (low == high) return visit(warp, active.lanes[warp], low);
+    visit(warp, active.lanes[warp] & low_group, low);
+    visit(warp, active.lanes[warp] & ~low_group, high);
+  });
 }
 
 // Fills AccessCache::scatter, if the active threads of those warps all lie in one region.

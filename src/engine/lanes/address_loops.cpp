@@ -23,41 +23,67 @@ struct PlanRuns {
     const std::uint32_t step = share_addresses(addresses.lanes, active)
                                    ? 0
                                    : std::max(addresses.access_bytes >> addresses.shift, 1U);
-    const std::uint32_t reach = (warp_size - 1) * step;
     alignas(64) std::array<Lane, warp_size> ramp;
     for (std::uint32_t lane = 0; lane < warp_size; ++lane) ramp[lane] = lane * step;
 
     Run* next = found.data();
     const Run* const end = next + active.threads / shortest_runs + 1;
-    std::uint64_t all_distances = 0;
+    std::uint64_t all_distances = 0, nearest = UINT64_MAX, farthest = 0;
     for (std::uint32_t warps = active.warps; warps != 0; warps &= warps - 1) {
       const std::size_t warp = lowest_bit(warps);
       const Lane* const lanes = addresses.lanes.warp<Lane>(warp);
       const auto start = static_cast<std::int64_t>(addresses.rest + region.copy_offset(warp * warp_size));
-      for (std::uint32_t left = active.lanes[warp]; left != 0; left ^= next++->lanes) {
-        const std::uint32_t first = lowest_bit(left);
-        const std::uint32_t others = lanes_off_ramp<Set>(lanes, ramp, lanes[first] - ramp[first]) & left;
-        const std::uint32_t in_run = left & (others - 1) & ~others;
+      // False if there are too many, or it starts outside.
+      const auto add_run = [&](std::uint32_t first, std::uint32_t in_run) {
         const std::uint64_t distance = static_cast<Address>(lanes[first] - addresses.lowest);
         if (next == end || distance > addresses.count) return false;
-        if (distance + reach > addresses.count &&
-            distance + (std::bit_width(in_run >> first) - 1) * step > addresses.count) {
-          return false;
-        }
+        nearest = std::min(nearest, distance);
+        farthest = std::max(farthest, distance + std::uint64_t{step} * (std::bit_width(in_run >> first) - 1));
         all_distances |= distance;
-        *next = {start + (static_cast<std::int64_t>(distance - ramp[first]) << addresses.shift),
-                 static_cast<std::uint32_t>(warp), in_run};
+        *next++ = {
+            start + (static_cast<std::int64_t>(distance - std::uint64_t{first} * step) << addresses.shift),
+            static_cast<std::uint32_t>(warp), in_run};
+        return true;
+      };
+      std::uint32_t left = active.lanes[warp];
+      // Where no lane between them is idle, all the breaks can be found at once.
+      const bool has_gaps = ((left + (left & -left)) & left) != 0;
+      const std::uint32_t breaks = has_gaps ? 0 : lanes_off_step<Set>(lanes, step);
+      if (left == all_lanes && breaks <= 1) {
+        if (!add_run(0, all_lanes)) return false;
+        continue;
+      }
+      while (left != 0) {
+        const std::uint32_t first = lowest_bit(left);
+        const std::uint32_t others =
+            (has_gaps ? lanes_off_ramp<Set>(lanes, ramp, lanes[first] - ramp[first]) : breaks) & left &
+            (left - 1);
+        const std::uint32_t in_run = left & (others - 1) & ~others;
+        if (!add_run(first, in_run)) return false;
+        left ^= in_run;
       }
     }
     plan.stride = step << addresses.shift;
     plan.runs = {found.data(), next};
-    return is_aligned(addresses, region, all_distances | step);
+    plan.nearest = addresses.rest + (nearest << addresses.shift);
+    plan.farthest = addresses.rest + (farthest << addresses.shift);
+    return farthest <= addresses.count && is_aligned(addresses, region, all_distances | step);
   }
 
   // A guess from the first few lanes.
   static bool share_addresses(View view, const Mask& active) {
     const std::uint32_t warp = lowest_bit(active.warps), lane = lowest_bit(active.lanes[warp]);
     return lane + 3 < warp_size && view.warp<Lane>(warp)[lane] == view.warp<Lane>(warp)[lane + 3];
+  }
+
+  // Lane 0 is compared with whatever the register file holds before it.
+  template <InstructionSet Set>
+  static std::uint32_t lanes_off_step(const Lane* lanes, Lane step) {
+    const Lane* const before = lanes - 1;
+    Truths differs;
+    for (std::uint32_t lane = 0; lane < warp_size; ++lane)
+      differs[lane] = lanes[lane] - before[lane] != step ? all_lanes : 0;
+    return pack<Set>(differs);
   }
 
   template <InstructionSet Set>
@@ -103,6 +129,7 @@ struct PlanScatter {
       most = std::max(most, farthest[lane]);
       bits |= all_bits[lane];
     }
+    plan.farthest = most << addresses.shift;
     return most <= addresses.count && is_aligned(addresses, region, bits);
   }
 };

@@ -6,7 +6,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
+#include <type_traits>
 
 #include "engine/lanes/mask.hpp"
 #include "semantics/warp.hpp"
@@ -43,9 +45,33 @@ struct View {
 
 // Arithmetic ------------------------------------------------------------------------------------------------
 
+// The members of a form's object, if it has any.
+class Settings {
+ public:
+  Settings() = default;
+  template <class Form>
+  explicit Settings(const Form& form) : is_empty(std::is_empty_v<Form>) {
+    static_assert(sizeof form <= sizeof bytes_ && std::is_trivially_copyable_v<Form>);
+    if constexpr (!std::is_empty_v<Form>) std::memcpy(bytes_.data(), &form, sizeof form);
+  }
+
+  template <class Form>
+  Form as() const {
+    std::array<std::byte, sizeof(Form)> own;
+    std::memcpy(own.data(), bytes_.data(), sizeof own);
+    return std::bit_cast<Form>(own);
+  }
+
+  bool is_empty = true;
+
+ private:
+  alignas(4) std::array<std::byte, 48> bytes_{};
+};
+
 struct LaneOperands {
   std::array<View, 4> sources;
   std::array<std::byte*, 2> results;
+  const Settings* settings;
 };
 
 // Computes all 32 lanes of each of those warps. A result may be the storage of a source.
@@ -56,6 +82,7 @@ struct Lifted {
   // The bytes that a lane of each takes: 4, 8, or 1 for a predicate. 0 ends the list.
   std::array<std::uint8_t, 4> sources{};
   std::array<std::uint8_t, 2> results{};
+  Settings settings;
 
   explicit operator bool() const { return results[0] != 0; }
 };
@@ -66,6 +93,8 @@ Lifted lift_comparison(const semantics::Usage& form);
 Lifted lift_floating(const semantics::Usage& form);
 Lifted lift_approximation(const semantics::Usage& form);
 Lifted lift_conversion(const semantics::Usage& form);
+Lifted lift_clamped(const semantics::Usage& form);
+Lifted lift_seldom(const semantics::Usage& form);
 
 // Shapes ----------------------------------------------------------------------------------------------------
 
@@ -84,8 +113,8 @@ struct Scale {
     return (std::uint64_t{index ^ sign} - sign) << shift;
   }
 
-  std::uint8_t shift = 0;
-  bool is_signed = false;
+  std::uint8_t shift : 7 = 0;
+  bool is_signed : 1 = false;
 };
 
 // Writes base + scale(index) for those warps.
@@ -154,6 +183,7 @@ struct Rows {
   std::int64_t ahead = 0;   // To what the op will probably touch soon.
   // In the order of their threads. Only these lanes have passed the checks.
   std::span<const Run> runs;
+  std::uint64_t nearest = 0, farthest = 0;  // Of the lanes' offsets, if a Planner has found the runs.
   // Without runs, each group of 16 lanes is one, and all have passed the checks, active or not.
   bool is_one_row = false;  // Whether all threads lie side by side.
   std::array<std::int32_t, max_threads / group_size> groups{};
@@ -163,6 +193,7 @@ struct Rows {
 struct Scatter {
   std::byte* base;
   std::uint32_t warps;
+  std::uint32_t farthest;  // Of the offsets, within a thread's copy.
   alignas(64) std::array<std::uint32_t, max_threads> offsets;
 };
 
@@ -209,5 +240,11 @@ struct Mover {
 // Empty for a rare size.
 Mover<std::byte*> loader(InstructionSet set, unsigned element_bytes, unsigned elements, bool sign_extends);
 Mover<View> storer(InstructionSet set, unsigned element_bytes, unsigned elements);
+
+// Atomics ---------------------------------------------------------------------------------------------------
+
+// Adds each chosen lane of `b` to the word of that number, with no lock. Says whether any has changed.
+using AddRow = bool(std::byte* words, const std::byte* b, std::uint32_t chosen, std::byte* old);
+Variants<AddRow> row_adder(unsigned bytes, bool is_floating, bool in_shared);
 
 }  // namespace ptxemu::engine

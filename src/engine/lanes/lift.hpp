@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/lanes/pack.hpp"
+#include "semantics/scalar_types.hpp"
 
 namespace ptxemu::engine {
 
@@ -66,7 +67,7 @@ template <class First, class Second>
 struct WarpResult<std::pair<First, Second>> {
   WarpResult(const ResultLanes& storage, std::size_t warp)
       : first(storage, warp), second({storage[1]}, warp) {}
-  void put(std::uint32_t lane, std::pair<First, Second> value) {
+  void put(std::uint32_t lane, const std::pair<First, Second>& value) {
     first.put(lane, value.first);
     second.put(lane, value.second);
   }
@@ -90,16 +91,27 @@ inline constexpr std::array<std::uint8_t, 2> result_bytes<std::pair<First, Secon
 template <auto F, InstructionSet>
 inline constexpr auto suited = F;
 
-template <auto F>
-struct PlainWarp {
+template <InstructionSet, class Form>
+const Form& suited_form(const Form& form) {
+  return form;
+}
+
+template <InstructionSet Set, auto F>
+auto suited_form(const semantics::Calls<F>& /*form*/) {
+  return semantics::Calls<suited<F, Set>>{};
+}
+
+// How a warp's lanes are computed. A form may have a way of its own.
+template <class Form>
+struct Warp {
   template <InstructionSet Set, class Result, class... Sources>
-  static void over_lanes(WarpResult<Result>& result, WarpSource<Sources>... sources) {
+  static void over_lanes(const Form& form, WarpResult<Result>& result, WarpSource<Sources>... sources) {
     PTXEMU_INDEPENDENT_LANES
-    for (std::uint32_t lane = 0; lane < warp_size; ++lane) result.put(lane, suited<F, Set>(sources[lane]...));
+    for (std::uint32_t lane = 0; lane < warp_size; ++lane) result.put(lane, suited_form<Set>(form)(sources[lane]...));
   }
 };
 
-template <class Warp, class Result, class... Sources>
+template <class Form, class Result, class... Sources>
 struct LaneLoop {
   template <InstructionSet Set>
   static void run(const LaneOperands& operands, std::uint32_t warps) {
@@ -112,19 +124,20 @@ struct LaneLoop {
     const std::array<View, sizeof...(Index)> sources{
         View{operands.sources[Index].data, operands.sources[Index].stride}...};
     std::byte *const first = operands.results[0], *const second = operands.results[1];
+    const auto form = operands.settings->as<Form>();
     for_each_run(warps, [&](std::size_t warp, std::size_t end) {
       do {
         WarpResult<Result> result({first, second}, warp);
-        Warp::template over_lanes<Set>(result, WarpSource<Sources>{sources[Index], warp}...);
+        Warp<Form>::template over_lanes<Set>(form, result, WarpSource<Sources>{sources[Index], warp}...);
         result.template finish<Set>();
       } while (++warp != end);
     });
   }
 };
 
-template <class Warp, class Result, class... Sources>
-Lifted lifted_by() {
-  return {variants_of<LaneLoop<Warp, Result, Sources...>>, {lane_bytes<Sources>...}, result_bytes<Result>};
+template <class Result, class... Sources, class Form>
+Lifted lifted_by(const Form& form) {
+  return {variants_of<LaneLoop<Form, Result, Sources...>>, {lane_bytes<Sources>...}, result_bytes<Result>, Settings(form)};
 }
 
 // The Lift of semantics/form.hpp.
@@ -133,12 +146,17 @@ struct ToLoop {
 
   template <auto F>
   static Lifted of() {
-    return with_signature<F>(F);
+    return with(semantics::Calls<F>{});
   }
 
-  template <auto F, class R, class... Sources>
-  static Lifted with_signature(R (*)(Sources...)) {
-    return lifted_by<PlainWarp<F>, R, Sources...>();
+  template <class Form>
+  static Lifted with(const Form& form) {
+    return with_signature(form, &Form::operator());
+  }
+
+  template <class Form, class R, class... Sources>
+  static Lifted with_signature(const Form& form, R (Form::* /*call*/)(Sources...) const) {
+    return lifted_by<R, Sources...>(form);
   }
 };
 

@@ -46,7 +46,8 @@ struct SourceLoop {
       PTXEMU_INDEPENDENT_LANES
       for (Word lane = 0; lane < warp_size; ++lane) {
         const auto source = semantics::warp::shuffle_source<Mode>(lane, b[lane], c[lane]);
-        result.put(lane, {source.lane, source.in_range});
+        result.first.put(lane, source.lane);
+        result.second.put(lane, source.in_range != 0);
       }
       result.template finish<Set>();
     });

@@ -45,7 +45,7 @@ void load(Vector& to, const f32* from) {
 }
 
 template <class Vector>
-void store(f32* to, const Vector& from) {
+void store(void* to, const Vector& from) {
   std::memcpy(to, &from, sizeof from);
 }
 
@@ -120,6 +120,44 @@ void transpose(const std::array<f32*, quad>& to, const Plane& from) {
     store(to[3] + odd * quad, __builtin_shufflevector(wx_high, yz_high, 2, 3, 6, 7));
   });
 }
+
+template <InstructionSet>
+struct Columns {
+  static void write(const std::array<ColumnsAt*, quad>& to, const Plane& values, const Plane& exponents) {
+    transpose({to[0]->values.data(), to[1]->values.data(), to[2]->values.data(), to[3]->values.data()},
+              values);
+    transpose(
+        {to[0]->exponents.data(), to[1]->exponents.data(), to[2]->exponents.data(), to[3]->exponents.data()},
+        exponents);
+  }
+};
+
+#if defined(PTXEMU_X86_VECTORS)
+template <>
+struct Columns<InstructionSet::avx512> {
+  [[PTXEMU_AVX512]] static void write(const std::array<ColumnsAt*, quad>& to, const Plane& values,
+                                      const Plane& exponents) {
+    using Floats = Vectors<InstructionSet::avx512>::Floats;
+    Floats low_values, high_values, low_exponents, high_exponents;
+    load(low_values, values.lanes.data());
+    load(high_values, &values.lanes[16]);
+    load(low_exponents, exponents.lanes.data());
+    load(high_exponents, &exponents.lanes[16]);
+    const Vectors<InstructionSet::avx512>::Integers two_places{0, 8, 16, 24, 4, 12, 20, 28,
+                                                               1, 9, 17, 25, 5, 13, 21, 29};
+#pragma GCC unroll 2
+    for (int place = 0; place < int{quad}; place += 2) {
+      const auto picks = reinterpret_cast<__m512i>(two_places + place);
+      const Floats some = _mm512_permutex2var_ps(low_values, picks, high_values),
+                   of_some = _mm512_permutex2var_ps(low_exponents, picks, high_exponents);
+      store(to[place],
+            __builtin_shufflevector(some, of_some, 0, 1, 2, 3, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23));
+      store(to[place + 1], __builtin_shufflevector(some, of_some, 8, 9, 10, 11, 12, 13, 14, 15, 24, 25, 26,
+                                                   27, 28, 29, 30, 31));
+    }
+  }
+};
+#endif
 
 // One vector of each of the four registers that hold 16 rows by 8 columns.
 template <class Host, bool InHalves>
@@ -271,14 +309,9 @@ struct TensorCore::ArrangeB {
           store(&values.lanes[lane], some);
           store(&exponents.lanes[lane], low | low << 16);
         }
-        std::array<f32*, quad> values_to, exponents_to;
-        unrolled<quad>([&](unsigned place) {
-          ColumnsAt& columns = to[core.places_[plane * quad + place]];
-          values_to[place] = columns.values.data();
-          exponents_to[place] = columns.exponents.data();
-        });
-        transpose(values_to, values);
-        transpose(exponents_to, exponents);
+        std::array<ColumnsAt*, quad> columns;
+        unrolled<quad>([&](unsigned place) { columns[place] = to + core.places_[plane * quad + place]; });
+        Columns<Set>::write(columns, values, exponents);
       }
     }
   }

@@ -28,6 +28,7 @@ const Op* compute_two_results(Cta& cta, const Op* op) {
   const auto is_uniform = [&](Slot slot) { return cta.registers[slot].shape == Shape::uniform; };
   if (std::ranges::all_of(step.sources, is_uniform)) return compute_uniform(cta, op);
   LaneOperands operands;
+  operands.settings = &op->kept<Meaning>().lifted.settings;
   for (std::size_t index = 0; index < step.sources.size(); ++index)
     operands.sources[index] = cta.registers.view(op->sources[index]);
   for (std::size_t index = 0; index < 2; ++index)
@@ -83,6 +84,15 @@ const Op* move_slot(Cta& cta, const Op* op) {
   return op + 1;
 }
 
+// Nothing reads the source again, so the result can have its lanes.
+const Op* hand_over_slot(Cta& cta, const Op* op) {
+  const Slot from = op->sources[0];
+  if (cta.registers[from].is_affine() || cta.schedule.is_needed(op->result) || cta.schedule.is_needed(from))
+    return move_slot(cta, op);
+  cta.registers.swap(op->result, from);
+  return op + 1;
+}
+
 const Op* move_lane_by_lane(Cta& cta, const Op* op) {
   cta.active().for_each([&](std::uint32_t thread) {
     cta.registers.set(op->result, thread, cta.registers.get(op->sources[0], thread));
@@ -96,10 +106,10 @@ std::shared_ptr<const Meaning> find_meaning(const lower::Step& step, Binding& bi
   const semantics::Usage form{*step.form, binding.dialect};
   auto meaning = std::make_shared<Meaning>(Meaning{.scalar = semantics::lane_function(form)});
   for (const auto lift :
-       {lift_integer, lift_floating, lift_comparison, lift_conversion, lift_approximation}) {
+       {lift_integer, lift_floating, lift_comparison, lift_conversion, lift_approximation, lift_clamped, lift_seldom}) {
     if (!meaning->lifted) meaning->lifted = lift(form);
   }
-  if (meaning->lifted) known = meaning;  // A rare form may depend on its operands.
+  if (meaning->lifted && meaning->lifted.settings.is_empty) known = meaning;  // Others may depend on their operands.
   return meaning;
 }
 
@@ -160,8 +170,9 @@ void copy_slot(Cta& cta, Slot to, Slot from) {
   }
 }
 
-Handler* bind_move(Op& /*op*/, Binding& binding) {
-  return binding.code.mode.plain ? move_lane_by_lane : move_slot;
+Handler* bind_move(Op& op, Binding& binding) {
+  if (binding.code.mode.plain) return move_lane_by_lane;
+  return op.step->is_last_read && binding.bank(op.result) == binding.bank(op.sources[0]) ? hand_over_slot : move_slot;
 }
 
 Handler* bind_arithmetic(Op& op, Binding& binding) {

@@ -15,6 +15,7 @@ namespace ptxemu::engine {
 template <std::size_t Sources>
 [[gnu::noinline]] const Op* compute_lanes(Cta& cta, const Op* op) {
   LaneOperands operands;
+  operands.settings = &op->kept<Meaning>().lifted.settings;
   for (std::size_t index = 0; index < Sources; ++index)
     operands.sources[index] = cta.registers.view(op->sources[index]);
   std::byte* const result = operands.results[0] = cta.begin_write(op->result);

@@ -4,6 +4,7 @@
 #include "engine/access/indivisible.hpp"
 #include "engine/access/plan.hpp"
 #include "engine/ops/by_warps.hpp"
+#include "semantics/atomic_sum.hpp"
 
 namespace ptxemu::engine {
 namespace {
@@ -13,6 +14,9 @@ struct AtomicForm {
   semantics::AtomicFunction in_global = nullptr;
   semantics::AtomicFunction in_shared = nullptr;
   bool compares = false;
+  bool is_shared = false;
+  bool concerns_host = false;  // Its scope is the system.
+  AddRow* add_row = nullptr;
 };
 
 const Op* update_elements(Cta& cta, const Op* op) {
@@ -47,27 +51,36 @@ struct Addition {
   }
 };
 
-template <semantics::AtomicFunction AtomicForm::* Function>
+template <bool InShared>
+struct FloatAddition {
+  static std::uint64_t apply(const AtomicForm& /*form*/, std::uint64_t old, std::uint64_t b,
+                             std::uint64_t /*c*/) {
+    using semantics::from_bits;
+    return semantics::to_bits(
+        semantics::atomic_sum<float, InShared>(from_bits<float>(old), from_bits<float>(b)));
+  }
+};
+
 struct ByFunction {
   static std::uint64_t apply(const AtomicForm& form, std::uint64_t old, std::uint64_t b, std::uint64_t c) {
-    return (form.*Function)(old, b, c);
+    return (form.is_shared ? form.in_shared : form.in_global)(old, b, c);
   }
 };
 
 // One warp's part in an update of single words.
 template <class Word, class Apply, bool HasResult>
 struct WarpUpdate {
-  Word update(std::uint32_t lane, Word value) {
+  Word update(std::uint32_t lane, Word value) const {
+    const auto fresh = static_cast<Word>(Apply::apply(form, value, b[lane], c[lane]));
     if (HasResult) old[lane] = value;
-    return static_cast<Word>(Apply::apply(form, value, b[lane], c[lane]));
+    return fresh;
   }
 
-  // One host thread runs all who can reach a CTA's shared memory, so a plain update is indivisible there.
   void plainly(std::uint32_t lanes, auto word_of) {
     Word changed = 0;
-    for_each_lane(lanes, [&](std::uint32_t lane) {
+    for_each_lane(lanes, [&, own = *this](std::uint32_t lane) {  // No store to a word can change the copy.
       Word& word = word_of(lane);
-      const Word before = word, after = update(lane, before);
+      const Word before = word, after = own.update(lane, before);
       word = after;
       changed |= before ^ after;
     });
@@ -105,31 +118,61 @@ struct WarpUpdate {
   const AtomicForm& form;
   const Word* b;
   const Word* c;
+  Word* old;
   Word changes = 0;
-  std::array<Word, warp_size> old;
 };
 
-template <class Word, class Apply, bool IsShared, bool HasResult>
+// Whether no other host thread can touch the words, so that a plain update is indivisible. One runs all who
+// can reach a CTA's shared memory, and an op that keeps grid order has waited for its turn.
+bool is_alone(const Cta& cta, const AtomicForm& form) {
+  return form.is_shared || (!form.concerns_host && (cta.launch->threads == 1 || cta.launch->code.is_ordered));
+}
+
+// An addition to neighbouring words.
+template <class Word>
+bool add_rows(Cta& cta, const Op& op, View bs, std::byte* to) {
+  const AtomicForm& form = op.kept<AtomicForm>();
+  const PlannedRows planned = plan_rows(cta, op, form.addressing);
+  if (!planned || planned.rows->stride != sizeof(Word)) return false;
+  if (cta.watch) cta.watch->touch(op, form.addressing, planned);
+  for (const Run& run : planned.rows->runs) {
+    __builtin_prefetch(planned.host + run.offset);
+    __builtin_prefetch(planned.host + run.offset + (warp_size - 1) * sizeof(Word));
+  }
+  for_each_row(planned, cta.active(), [&](std::uint32_t warp, std::uint32_t lanes, std::byte* host) {
+    cta.pace.progressed |=
+        form.add_row(host, bs.warp<std::byte>(warp), lanes, to + sizeof(Word) * warp_size * warp);
+  });
+  return true;
+}
+
+template <class Word, class Apply, bool HasResult>
 const Op* update_words(Cta& cta, const Op* op) {
   const AtomicForm& form = op->kept<AtomicForm>();
   const View bs = cta.registers.view(op->sources[1]),
              cs = form.compares ? cta.registers.view(op->sources[2]) : bs;
+  const bool alone = is_alone(cta, form);
   write_results(cta, *op, [&](std::byte* const* to) {
+    if (alone && form.add_row != nullptr &&
+        add_rows<Word>(cta, *op, bs, HasResult ? to[0] : cta.registers.scratch(0)))
+      return;
     // `host_of(lane)` gives a lane's bytes.
     const auto update_lanes = [&](std::uint32_t warp, std::uint32_t lanes, auto host_of) {
-      WarpUpdate<Word, Apply, HasResult> update{form, bs.warp<Word>(warp), cs.warp<Word>(warp)};
+      // An update that may be tried again must not overwrite its sources.
+      std::array<Word, warp_size> old;
+      Word* const results = HasResult ? reinterpret_cast<Word*>(to[0]) + warp * warp_size : nullptr;
+      WarpUpdate<Word, Apply, HasResult> update{form, bs.warp<Word>(warp), cs.warp<Word>(warp),
+                                                alone ? results : old.data()};
       const auto word_of = [&](std::uint32_t lane) -> Word& {
         return *reinterpret_cast<Word*>(host_of(lane));
       };
-      if constexpr (IsShared) {
+      if (alone) {
         update.plainly(lanes, word_of);
       } else {
         update.indivisibly(lanes, word_of);
       }
       cta.pace.progressed |= update.changes != 0;
-      if (!HasResult) return;
-      Word* const results = reinterpret_cast<Word*>(to[0]) + warp * warp_size;
-      for_each_bit(lanes, [&](std::uint32_t lane) { results[lane] = update.old[lane]; });
+      if (HasResult && !alone) for_each_bit(lanes, [&](std::uint32_t lane) { results[lane] = old[lane]; });
     };
     const auto follow_plan = [&] {
       for_each_bit(cta.cache.scatter.warps, [&](std::uint32_t warp) {
@@ -149,21 +192,19 @@ const Op* update_words(Cta& cta, const Op* op) {
   return op + 1;
 }
 
-template <class Word, bool IsShared>
+template <class Word, class Apply>
 Handler* word_handler(const Op& op) {
-  const isa::Operation& operation = op.operation();
-  const bool has_result = !op.step->results.empty();
-  if (operation.has("add") && isa::kind(operation.type()) != isa::TypeKind::floating)
-    return has_result ? update_words<Word, Addition, IsShared, true>
-                      : update_words<Word, Addition, IsShared, false>;
-  using Apply = ByFunction<IsShared ? &AtomicForm::in_shared : &AtomicForm::in_global>;
-  return has_result ? update_words<Word, Apply, IsShared, true> : update_words<Word, Apply, IsShared, false>;
+  return op.step->results.empty() ? update_words<Word, Apply, false> : update_words<Word, Apply, true>;
 }
 
 template <class Word>
 Handler* word_handler(const Op& op) {
-  return op.step->access.space == isa::Space::shared ? word_handler<Word, true>(op)
-                                                     : word_handler<Word, false>(op);
+  const isa::Operation& operation = op.operation();
+  if (operation.has("add") && isa::kind(operation.type()) != isa::TypeKind::floating)
+    return word_handler<Word, Addition>(op);
+  if (!operation.has("add") || operation.type() != isa::Type::f32) return word_handler<Word, ByFunction>(op);
+  return op.kept<AtomicForm>().is_shared ? word_handler<std::uint32_t, FloatAddition<true>>(op)
+                                         : word_handler<std::uint32_t, FloatAddition<false>>(op);
 }
 
 // The b128 forms of exch and cas.
@@ -192,10 +233,16 @@ const Op* exchange_pairs(Cta& cta, const Op* op) {
 Handler* bind_atomic(Op& op, Binding& binding) {
   const isa::Operation& operation = op.operation();
   const lower::Access& access = op.step->access;
-  const AtomicForm form{{op, binding, Intent::update, true},
-                        semantics::atomic_function(operation, operation.type(), false),
-                        semantics::atomic_function(operation, operation.type(), true),
-                        operation.effects.compares};
+  AtomicForm form{{op, binding, Intent::update, true},
+                  semantics::atomic_function(operation, operation.type(), false),
+                  semantics::atomic_function(operation, operation.type(), true),
+                  operation.effects.compares,
+                  access.space == isa::Space::shared,
+                  operation.has("sys")};
+  const bool is_floating = operation.type() == isa::Type::f32 || operation.type() == isa::Type::f64;
+  if (operation.has("add") && (is_floating || isa::kind(operation.type()) != isa::TypeKind::floating))
+    form.add_row =
+        row_adder(access.element_bytes, is_floating, form.is_shared)[binding.code.mode.instructions];
   op.keep(form);
   if (!op.step->results.empty()) binding.polls_if_repeated(op);
   if (operation.type() == isa::Type::b128) return exchange_pairs;

@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::uint64_t longest_shift = 16;
 
+Scale scale_of(std::uint64_t shift, bool is_signed) { return {static_cast<std::uint8_t>(shift & 63), is_signed}; }
+
 // Whether the first is indexed, the second is uniform, and the op may change its result's shape.
 bool stays_indexed(const Cta& cta, const Op* op, Slot first, Slot second) {
   return cta.registers[first].shape == Shape::indexed && cta.registers[second].shape == Shape::uniform &&
@@ -26,7 +28,7 @@ const Op* make_indexed(Cta& cta, const Op* op, bool is_signed) {
   const auto shift = static_cast<std::uint8_t>(std::countr_zero(uniform[1]));
   if (shift > longest_shift || uniform[1] >> shift != 1 || cta.schedule.is_needed(op->result))
     return compute_lanes<Sources>(cta, op);
-  cta.registers.replace(op->result, uniform[2], cta.registers.view(op->sources[0]), {shift, is_signed},
+  cta.registers.replace(op->result, uniform[2], cta.registers.view(op->sources[0]), scale_of(shift, is_signed),
                         cta.active().warps);
   return op + 1;
 }
@@ -54,7 +56,7 @@ const Op* shift_indexed(Cta& cta, const Op* op) {
   if (!stays_indexed(cta, op, op->sources[0], op->sources[1]) || shift > longest_shift)
     return compute_lanes<2>(cta, op);
   cta.registers.replace(op->result, source.value.base << count, cta.registers.indices(op->sources[0]),
-                        {static_cast<std::uint8_t>(shift), source.scale.is_signed}, cta.active().warps);
+                        scale_of(shift, source.scale.is_signed), cta.active().warps);
   return op + 1;
 }
 

@@ -74,21 +74,30 @@ const Op* meet(Cta& cta, const Op* op) {
     return op + 1;
   }
   Mask early;
-  for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
-    for (std::uint32_t lanes = cta.active().lanes[warp]; lanes != 0;) {
-      const Wait party = next_party(cta, op, warp, lanes);
-      lanes &= ~party.lanes;
-      if ((party.key & cta.schedule.live().lanes[warp]) == party.lanes) {
-        run_team(Team(cta, {&party, 1}));
-      } else {
-        cta.waits.list.push_back(party);
-        early.add(warp, party.lanes);
+  const auto park_early = [&] {
+    if (early.empty()) return;
+    cta.schedule.park(op, early, Group::State::waiting);
+    cta.schedule.active.remove(early);
+  };
+  try {
+    for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
+      for (std::uint32_t lanes = cta.active().lanes[warp]; lanes != 0;) {
+        const Wait party = next_party(cta, op, warp, lanes);
+        lanes &= ~party.lanes;
+        if ((party.key & cta.schedule.live().lanes[warp]) == party.lanes) {
+          run_team(Team(cta, {&party, 1}));
+        } else {
+          cta.waits.list.push_back(party);
+          early.add(warp, party.lanes);
+        }
       }
-    }
-  });
+    });
+  } catch (const Fault&) {
+    park_early();  // Earlier CTAs of a batch go on.
+    throw;
+  }
   if (early.empty()) return op + 1;
-  cta.schedule.park(op, early, Group::State::waiting);
-  cta.schedule.active.remove(early);
+  park_early();
   if (!cta.active().empty()) cta.schedule.park(op + 1, cta.active());
   return cta.schedule.stop();
 }

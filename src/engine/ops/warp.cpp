@@ -1,6 +1,8 @@
 // shfl, vote, match, redux, elect, activemask and bar.warp.sync.
 #include "semantics/warp.hpp"
 
+#include <algorithm>
+
 #include "engine/ops/binding.hpp"
 #include "engine/ops/team.hpp"
 #include "semantics/atomic.hpp"
@@ -27,7 +29,7 @@ void shuffle(const Team& team) {
   for (Word lane = 0; lane < warp_size; ++lane) {
     const auto source = semantics::warp::shuffle_source<Mode>(lane, b[lane], c[lane]);
     from[lane] = source.lane;
-    in_range[lane] = source.in_range ? 1 : 0;
+    in_range[lane] = source.in_range;
   }
   for (Word lane = 0; lane < warp_size; ++lane) d[lane] = a[from[lane]];
   team.write(0, d);
@@ -44,23 +46,51 @@ bool are_whole_teams(const Cta& cta, const Op& op) {
           (members.shape == Shape::uniform && members.value.base == all_lanes));
 }
 
+// Whether the active warps are there whole and all split into the same teams, as into the tiles of
+// cooperative groups, and each lane reads one of its own team.
+bool stay_in_tiles(Cta& cta, const Op& op, View from) {
+  const View members = cta.registers.view(op.step->sources.back());
+  const std::uint32_t first = lowest_bit(cta.active().warps);
+  const Word *const masks = members.warp<Word>(first), *const sources = from.warp<Word>(first);
+  Word strays = 0;
+  for (Word left = all_lanes; left != 0;) {
+    const Word team = masks[lowest_bit(left)];
+    if ((team & left) != team || (team & left & -left) == 0) return false;
+    for_each_bit(team, [&](Word lane) { strays |= (masks[lane] ^ team) | (~team >> sources[lane] & 1); });
+    left ^= team;
+  }
+  bool are_alike = strays == 0;
+  for_each_bit(cta.active().warps, [&](Word warp) {
+    are_alike &= std::equal(masks, masks + warp_size, members.warp<Word>(warp)) &&
+                 (from.stride == 0 || std::equal(sources, sources + warp_size, from.warp<Word>(warp)));
+  });
+  return are_alike;
+}
+
 template <Shuffle Mode>
 bool shuffle_all(Cta& cta, const Op& op) {
-  if (!are_whole_teams(cta, op)) return false;
+  if (!cta.active().has_whole_warps()) return false;
   RegisterFile& registers = cta.registers;
   const InstructionSet set = cta.launch->code.mode.instructions;
   const LaneOperands sources{{registers.view(op.sources[1]), registers.view(op.sources[2])},
-                             {registers.scratch(1), registers.scratch(2)}};
+                             {registers.scratch(1), registers.scratch(2)},
+                             nullptr};
   const bool is_one_pattern = sources.sources[0].stride == 0 && sources.sources[1].stride == 0;
   shuffle_sources(Mode)[set](sources, is_one_pattern ? 1 : cta.active().warps);
   const View from{sources.results[0], is_one_pattern ? 0 : warp_bytes(Bank::narrow)},
       in_range{sources.results[1], is_one_pattern ? 0 : warp_bytes(Bank::predicate)};
 
+  if (!are_whole_teams(cta, op) && !stay_in_tiles(cta, op, from)) return false;
   const View values = registers.view(op.sources[0]);
   std::byte* const to = cta.begin_write(op.result);
   permuter()[set](to, values, from, cta.active().warps);
   cta.end_write(op.result, to);
-  if (op.step->results.size() > 1) registers.blend(op.step->results[1], in_range, cta.active());
+  if (op.step->results.size() == 1) return true;
+  if (const Slot predicate = op.step->results[1]; cta.schedule.is_needed(predicate)) {
+    registers.blend(predicate, in_range, cta.active());
+  } else {
+    registers.replace(predicate, in_range, cta.active().warps);
+  }
   return true;
 }
 
@@ -188,9 +218,6 @@ Handler* bind_warp(Op& op, Binding& binding) {
   if (!operation.effects.waits) collective.members = Collective::Members::active;
   if (binding.code.mode.plain) collective.run_for_all = nullptr;
   if (collective.run == nullptr) return nullptr;
-  // Only a mask that omits a lane can fail.
-  if (operation.effects.waits && !binding.is_constant(op.step->sources.back(), all_lanes))
-    binding.needs_own_cta();
   if (collective.run == reduce_lanes) {
     const auto combine = semantics::atomic_function(operation, operation.type(), true);
     if (combine == nullptr) return nullptr;

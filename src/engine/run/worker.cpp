@@ -122,7 +122,7 @@ void Worker::flush_counts() { grid_.count(std::exchange(ctas_done_, 0), std::exc
 
 // A batch belongs to the share that holds its first CTA.
 bool Worker::run_share() {
-  const std::uint32_t ctas = geometry_.ctas, row = launch_.config.grid.x;
+  const std::uint64_t ctas = geometry_.ctas, row = batched_row(launch_.config);
   while (true) {
     if (!resident_.empty()) {
       Outcome outcome = Outcome::working;
@@ -132,8 +132,7 @@ bool Worker::run_share() {
       resident_.clear();
     }
     if (share_.first >= share_.end) return true;
-    const std::uint32_t x = ctas > 1 ? position_of(share_.first, launch_.config.grid).x : 0,
-                        nth = x & (ctas - 1);
+    const std::uint64_t x = ctas == 1 ? 0 : share_.first < row ? share_.first : share_.first % row, nth = x & (ctas - 1);
     const std::uint64_t cluster = grid_.cluster_at(share_.first);
     if (nth == 0 && !grid_.is_cut_off(cluster)) resident_.emplace_back(fresh_cluster())->begin(cluster);
     share_.first += std::min(ctas - nth, row - x);

@@ -8,6 +8,7 @@ namespace {
 
 constexpr std::uint64_t most_batch_shared = 64 << 10;
 constexpr std::uint64_t fewest_batches = 32;  // So that many cores still have work.
+constexpr std::uint64_t fewest_row_lanes = 256;
 
 void keep_warps(Cta& cta, std::uint32_t warps) {
   cta.schedule.keep(warps);
@@ -15,6 +16,11 @@ void keep_warps(Cta& cta, std::uint32_t warps) {
 }
 
 }  // namespace
+
+std::uint64_t batched_row(const LaunchConfig& config) {
+  const bool is_short = config.grid.x == 1 || config.grid.x * cta_lanes(config.block) < fewest_row_lanes;
+  return is_short ? config.grid.count() : config.grid.x;
+}
 
 std::uint32_t batch_size(const Launch& launch) {
   const LaunchConfig& config = launch.config;
@@ -25,7 +31,7 @@ std::uint32_t batch_size(const Launch& launch) {
   const std::uint64_t shared = launch.code.program.storage.shared.back().offset + config.shared;
   const std::uint64_t ctas =
       std::min({max_threads / cta_lanes(config.block), most_batch_shared / (shared + 1),
-                std::uint64_t{config.grid.x}, config.grid.count() / fewest_batches});
+                batched_row(config), config.grid.count() / fewest_batches});
   return std::bit_floor(std::max<std::uint64_t>(ctas, 1));
 }
 
@@ -34,7 +40,7 @@ void keep_cta_of(Cta& cta, const Mask& threads) {
 }
 
 const Op* go_on_after(Cta& cta, const Fault& fault, const Op* op) {
-  const std::uint32_t nth = fault.finding.block.x - cta.place.position.x;
+  const auto nth = static_cast<std::uint32_t>(index_of(fault.finding.block, cta.launch->config.grid) - cta.place.index);
   keep_warps(cta, cta.geometry->warps_before_cta(nth));
   // An access takes its warps in order, so it is done for those that are left.
   return op == nullptr || cta.active().empty() ? cta.schedule.stop() : op + 1;

@@ -1,6 +1,6 @@
 // Several small CTAs that run as one, so that each dispatch serves more lanes.
 //
-// A batch is neighbours along x. They take the place of a block's z axis: %ctaid.x is
+// A batch is neighbours in grid order. They take the place of a block's z axis: %ctaid is mostly
 // affine in it. Each has its own warps, its own shared memory and its own barrier. An op that can run in a
 // batch uses only barrier 0, and if it fails for one thread it has been done for all earlier warps.
 #pragma once
@@ -11,6 +11,9 @@
 #include "engine/state/fault.hpp"
 
 namespace ptxemu::engine {
+
+// How many CTAs follow each other before a batch must end: a row of the grid, unless that is short.
+std::uint64_t batched_row(const LaunchConfig& config);
 
 // The CTAs of each of the launch's batches; 1 if it has none. It does not depend on the host's threads.
 std::uint32_t batch_size(const Launch& launch);

@@ -47,6 +47,30 @@ void set_launch_inputs(Cta& cta) {
   }
 }
 
+// Of the special registers, only %ctaid differs between the CTAs of a batch.
+void place_batch(Cta& cta) {
+  const LaunchConfig& config = cta.launch->config;
+  const std::uint64_t row = batched_row(config), before = row == config.grid.x ? cta.place.position.x : cta.place.index;
+  const std::uint32_t count = cta.place.batched = std::min<std::uint64_t>(cta.geometry->ctas, row - before);
+  const auto axes = [](Dim3 position) { return std::array{position.x, position.y, position.z, 0U}; };
+  const auto first = axes(cta.place.position), last = row == config.grid.x ? axes({first[0] + count - 1, first[1], first[2]}) : axes(position_of(cta.place.index + count - 1, config.grid));
+  // If one axis has gone up with each CTA, the others have stood still.
+  bool is_straight = false;
+  for (std::size_t axis = 0; axis < 3; ++axis) is_straight |= last[axis] - first[axis] == count - 1 && std::equal(&first[axis + 1], &first[3], &last[axis + 1]);
+  for (const auto& [slot, special] : cta.own_specials) {
+    const std::uint32_t axis = special.component;
+    if (is_straight) {
+      cta.registers.replace(slot, {first[axis], {0, 0, last[axis] != first[axis] ? 1U : 0U}});
+      continue;
+    }
+    std::byte* const lanes = cta.registers.modify(slot);
+    for_each_bit(cta.geometry->all.warps, [&, bank = cta.registers[slot].bank](std::uint32_t warp) {
+      const std::uint32_t value = axes(cta.block_of(warp * warp_size))[axis];
+      for (std::uint32_t lane = 0; lane < warp_size; ++lane) RegisterFile::write_lane(lanes, bank, warp * warp_size + lane, value);
+    });
+  }
+}
+
 // Runs from `op` on, until no thread is ready or the budget is spent. If that throws, `op` is the one that
 // did, or null.
 template <bool IsWatchedOrLimited>
@@ -78,7 +102,11 @@ void Cta::configure(const Launch& of, const Geometry& shape, Supervisor& by) {
   const lower::Storage& layout = of.code.program.storage;
   registers.configure(of.code.program, shape, of.code.mode.instructions);
   cache.regions.assign(of.code.cache_entries, {});
-  cache.rows.assign(of.code.cache_entries / 2, {});
+  cache.rows.resize(of.code.cache_entries / 2);
+  for (CachedRows& cached : cache.rows) {
+    cached.region = UINT64_MAX;
+    cached.tries_to_skip = 0;
+  }
   set_launch_inputs(*this);
   schedule.configure(of.code.ops, {.lockstep = of.module().target < 70,
                                    .warp_at_a_time = of.code.mode.plain || of.schedule.has_value(),
@@ -101,12 +129,13 @@ void Cta::begin(std::uint64_t cluster_number) {
   place.cluster_index = cluster_number;
   place.position = cta_position(*launch, cluster_number, place.rank);
   place.index = launch->explicit_cluster ? index_of(place.position, launch->config.grid) : cluster_number;
-  for (const auto& [slot, special] : own_specials) {
-    const bool counts_ctas = geometry->ctas > 1 && special.component == 0;
-    registers.replace(slot, {special.value(*this, special.component), {0, 0, counts_ctas ? 1U : 0U}});
+  if (geometry->ctas == 1) {
+    place.batched = 1;
+    for (const auto& [slot, special] : own_specials) registers.replace(slot, {special.value(*this, special.component)});
+  } else {
+    place_batch(*this);
   }
   schedule.begin(code.entry(), geometry->all, place.index);
-  place.batched = std::min(geometry->ctas, launch->config.grid.x - place.position.x);
   if (place.batched < geometry->ctas) schedule.keep(geometry->warps_before_cta(place.batched));
   waits.clear();
   first_fault.reset();

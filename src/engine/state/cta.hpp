@@ -43,21 +43,49 @@ struct CachedRegion {
   isa::Space space = isa::Space::generic;
 };
 
-// How an op's affine address last lay in that region. Its steps seldom change; only its base does.
+// All that the runs of an affine address depend on.
+struct RowsKey {
+  std::array<std::uint64_t, 3> step{};
+  std::uint64_t width_mask = 0, thread_stride = 0;
+  std::uint32_t bytes = 0, alignment = 0, copy_shift = 0, ctas = 0;
+  Dim3 block;
+
+  bool operator==(const RowsKey&) const = default;
+};
+
+// How an op's affine address last lay in that region. Its steps seldom change; only its base does. The runs
+// last from launch to launch.
 struct CachedRows {
   std::uint64_t region = 0;  // Its address.
-  std::array<std::uint64_t, 3> step{};
   // All threads are within the region if thread 0's offset is one of `count` from `lowest` on.
   std::uint64_t lowest = 0;
   std::uint64_t count = 0;
-  Affine short_steps;  // The same steps with their signs, and how many bytes they span.
-  std::uint64_t span = 0;
+  RowsKey key;
+  Affine short_steps;      // The same steps with their signs,
+  std::uint64_t span = 0;  // and how many bytes they span; 0 if they make no rows.
 
   std::uint64_t last_cta = 0;  // The last CTA to run the op, and its first offset.
   std::uint64_t last_offset = 0;
   std::uint32_t tries_to_skip = 0;  // Of looking for runs, since it found none.
   Rows rows;
   std::vector<Run> runs;
+};
+
+// What a plan was made of, from an address that has no shape. Unrolled code uses one register with many
+// offsets, and the plan serves them all.
+struct PlanOrigin {
+  const std::byte* lanes = nullptr;  // Register::storage
+  const std::byte* host = nullptr;   // Of the region.
+  std::uint64_t start = 0;           // The region's address, less the op's offset.
+  std::uint64_t width_mask = 0;
+  std::uint32_t bytes = 0, alignment = 0;
+  Mask threads;
+};
+
+struct FoundRows {
+  PlanOrigin origin;
+  Rows rows;
+  RunList runs;
 };
 
 // Where a CTA stands in the launch.
@@ -101,8 +129,10 @@ struct AccessCache {
   std::vector<CachedRows> rows;  // One for each two of those.
   std::uint32_t lookups = 0;     // Counts the accesses that lay outside their op's cached region.
   std::uint32_t preloaded = 0;   // A bit for each Access::preload that has loaded its values.
-  Rows found_rows;
-  RunList found_runs;
+  std::array<FoundRows, 4> found;
+  std::uint32_t last_found = 0;
+  PlanOrigin scatter_origin;
+  std::byte* scatter_base = nullptr;  // As it was planned.
   Scatter scatter;
 };
 
@@ -121,6 +151,11 @@ struct Cta {
   bool finished() const { return schedule.live().empty(); }
 
   const Mask& active() const { return schedule.active; }
+
+  // Where the thread's CTA lies in the grid.
+  Dim3 block_of(std::uint32_t thread) const {
+    return geometry->ctas == 1 ? place.position : position_of(place.index + geometry->cta_of(thread), launch->config.grid);
+  }
 
   // Sets the slot for the active threads. What other threads hold survives only if they need it.
   void assign(Slot slot, const Affine& value) {

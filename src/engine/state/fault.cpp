@@ -99,8 +99,7 @@ Finding make_finding(const Cta& cta, const Op& op, std::uint32_t thread, Finding
           .message = std::move(message),
           .kernel = program.kernel().name,
           .place = place_of(program, *op.step),
-          .block = {cta.place.position.x + cta.geometry->cta_of(thread), cta.place.position.y,
-                    cta.place.position.z},
+          .block = cta.block_of(thread),
           .thread = cta.geometry->tid_of(thread),
           .call_stack = call_stack(cta, op, thread)};
 }

@@ -20,10 +20,11 @@ void RegisterFile::configure(const lower::Program& program, const Geometry& geom
   for (const Bank bank : program.banks) bytes += slot_bytes(bank);
   if (pages_.size() < bytes) pages_ = memory::Pages(bytes);
 
-  registers_.clear();
+  registers_.assign(program.banks.size(), {});
   std::byte* next = scratch(max_elements);
-  for (const Bank bank : program.banks) {
-    registers_.push_back({.storage = next + warp_bytes(bank), .bank = bank});
+  for (auto reg = registers_.begin(); const Bank bank : program.banks) {
+    reg->storage = next + warp_bytes(bank);
+    reg++->bank = bank;
     next += slot_bytes(bank);
   }
 }
@@ -83,6 +84,7 @@ void RegisterFile::replace(Slot slot, std::uint64_t base, View indices, Scale sc
   reg.value.base = base;
   reg.lanes.data = nullptr;
   reg.shape = Shape::indexed;
+  reg.is_planned = false;
   reg.scale = scale;
   reg.warps = warps;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "engine/state/geometry.hpp"
@@ -40,9 +41,11 @@ struct alignas(64) Register {
   std::byte* storage = nullptr;  // Lanes for each warp. Those of a uniform value lie just before them.
   Shape shape = Shape::uniform;
   Bank bank = Bank::narrow;
-  Scale scale;  // Of an indexed one, which only these warps have.
+  Scale scale;  // Of an indexed one, which only `warps` have.
+  bool is_planned = false;  // It has not changed since access/ made a plan of it.
   std::uint32_t warps = 0;
 };
+static_assert(sizeof(Register) == 64);
 
 class RegisterFile {
  public:
@@ -80,6 +83,7 @@ class RegisterFile {
   std::byte* modify(Slot slot) {
     Register& reg = registers_[slot];
     if (reg.shape != Shape::vector) make_vector(reg);
+    reg.is_planned = false;
     return reg.storage;
   }
   void blend(Slot slot, View from, const Mask& threads);
@@ -100,8 +104,12 @@ class RegisterFile {
   void adopt_storage(Slot slot) {
     Register& reg = registers_[slot];
     reg.shape = Shape::vector;
+    reg.is_planned = false;
     reg.lanes = {reg.storage, warp_bytes(reg.bank)};
   }
+
+  void swap(Slot one, Slot other) { std::swap(registers_[one], registers_[other]); }
+  void mark_planned(Slot slot) { registers_[slot].is_planned = true; }
 
   // Room for a result of any bank, before it is blended.
   std::byte* scratch(std::size_t index) const { return pages_.data() + index * wide_bytes_; }

@@ -24,7 +24,7 @@ class Assembler {
       : draft_(std::move(draft)),
         program_(draft_.program),
         families_(calls.families()),
-        slots_(draft_.registers.size()) {
+        slots_(draft_.registers.size()), live_in_block_(slots_.size()) {
     for (const Extent& extent : program_.storage.local) {
       if (extent.variable != nullptr && extent.variable->space == isa::Space::local &&
           extent.variable->function)
@@ -100,6 +100,24 @@ class Assembler {
     return slots;
   }
 
+  void mark_last_reads(const Body& body, Block& block, const Liveness& liveness) {
+    if (std::ranges::count(block.steps, Step::Kind::move, &Step::kind) == 0) return;
+    const std::uint32_t live = ++blocks_marked_;
+    for_each_successor(block, [&](std::uint32_t next) {
+      for (const Slot reg : liveness.live_in[next]) live_in_block_[reg] = live;
+    });
+    for (auto step = block.steps.rbegin(); step != block.steps.rend(); ++step) {
+      if (step->kind == Step::Kind::move) {
+        const Slot source = step->sources[0];
+        const Register::Role role = draft_.registers[source].role;
+        step->is_last_read = live_in_block_[source] != live && source != body.link &&
+                             (role == Register::Role::local || role == Register::Role::transfer);
+      }
+      for (const Slot reg : step->results) live_in_block_[reg] = 0;
+      for (const Slot reg : step->sources) live_in_block_[reg] = live;
+    }
+  }
+
   void append(Body& body, const Liveness& liveness) {
     const bool recursive = families_[body.family].recursive;
     const auto routine = static_cast<std::uint32_t>(program_.routines.size());
@@ -130,6 +148,7 @@ class Assembler {
       auto& live = program_.live.emplace_back(always);
       for (const Slot reg : liveness.live_in[index]) insert(live, slots_[reg]);
 
+      mark_last_reads(body, block, liveness);
       for (Step& step : block.steps) {
         step.routine = routine;
         for (Slot& source : step.sources) source = slots_[source];
@@ -150,6 +169,8 @@ class Assembler {
   const std::vector<CallGraph::Family>& families_;
   std::vector<Liveness> liveness_;  // Of each body.
   std::vector<Slot> slots_;         // Of each register.
+  std::vector<std::uint32_t> live_in_block_;  // Of each register: the count below, if it is live there.
+  std::uint32_t blocks_marked_ = 0;
   std::vector<Counts> firsts_;      // Each family's range of numbers.
   std::vector<Counts> ends_;
   Counts bank_starts_{};

@@ -1,4 +1,4 @@
-// Comparison and selection: setp with one result, and selp.
+// Comparison and selection: setp with one result, set of pairs, and selp.
 #pragma once
 
 #include <algorithm>
@@ -68,6 +68,34 @@ constexpr bool holds(Comparison comparison, T a, T b) {
   return false;
 }
 
+// A comparison that is known only at run time: all ones for each relation in which it holds.
+struct Relations {
+  explicit Relations(const isa::Operation& operation) {
+    const auto truth = [comparison = *find_comparison(operation)](f32 a) { return holds(comparison, a, 0.0F) ? ~0U : 0; };
+    less = truth(-1), equal = truth(0), greater = truth(1), unordered = truth(NAN);
+  }
+
+  template <class T>
+  u32 between(T a, T b) const {
+    const u32 unless_less = a > b ? greater : a == b ? equal : unordered;
+    return a < b ? less : unless_less;
+  }
+
+  u32 less, equal, greater, unordered;
+};
+
+// set of pairs, as CUDA's headers compare them.
+template <class Format>
+struct SetPair {
+  u32 operator()(u32 a, u32 b) const {
+    const auto part = [&](u32 shift) { return (relations.between(Format::widen(a >> shift), Format::widen(b >> shift)) & truth) << shift; };
+    return part(0) | part(16);
+  }
+
+  Relations relations;
+  u32 truth;
+};
+
 template <Comparison C, class T>
 bool setp(T a, T b) {
   return holds(C, a, b);
@@ -128,6 +156,13 @@ typename Lift::Result compare_form(const Usage& usage) {
   if (matches(usage, "selp.type")) {
     return by_width(storage_of(operation.type()),
                     []<class T>(T) { return Lift::template of<compare::selp<T>>(); });
+  }
+  if (matches(usage, "set.cmp.dtype.f16x2|bf16x2")) {
+    const auto format = format_of(operation.type());
+    const auto truth = static_cast<u32>(format ? encode(*format, 1) : 0xffff);
+    return half::by_format(operation.type(1), [&]<class Format>(Format) {
+      return Lift::with(compare::SetPair<Format>{compare::Relations(operation), truth});
+    });
   }
   if (!matches(usage, "setp.cmp{.ftz}.type") || result_count(usage) != 1) return {};
   return compare::setp_form<Lift>(usage, *compare::find_comparison(operation));

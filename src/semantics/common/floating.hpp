@@ -136,13 +136,6 @@ T max(T a, T b) {
   return a == b ? tied : number;
 }
 
-// The .NaN of min and max.
-template <auto Choose>
-f32 keeping_nan(f32 a, f32 b) {
-  const f32 chosen = Choose(a, b);
-  return std::isunordered(a, b) ? std::numeric_limits<f32>::quiet_NaN() : chosen;
-}
-
 // rcp.approx.ftz.f64 and rsqrt.approx.ftz.f64 read and write the upper word alone.
 template <auto Operation>
 f64 on_upper_word(f64 a) {
@@ -190,8 +183,6 @@ typename Lift::Result f32_form(const Usage& usage) {
   if (source_count(usage) != 2) return {};
   if (matches(usage, "min{.ftz}.f32")) return lift_f32<Lift, min<f32>>(usage);
   if (matches(usage, "max{.ftz}.f32")) return lift_f32<Lift, max<f32>>(usage);
-  if (matches(usage, "min{.ftz}.NaN.f32")) return lift_f32<Lift, keeping_nan<min<f32>>>(usage);
-  if (matches(usage, "max{.ftz}.NaN.f32")) return lift_f32<Lift, keeping_nan<max<f32>>>(usage);
   return {};
 }
 

@@ -24,11 +24,10 @@ T to_odd(T nearest, T error) {
   return from_bits<T>(std::fabs(error) > 0 ? truncated | 1 : truncated);
 }
 
-template <class T>
-T add_to_odd(T a, T b) {
-  const T sum = a + b;
-  const T b_part = sum - a;
-  return to_odd(sum, (a - (sum - b_part)) + (b - b_part));
+// What the rounded sum lacks.
+inline f32 error_of_sum(f32 a, f32 b) {
+  const f32 sum = a + b, b_part = sum - a;
+  return (a - (sum - b_part)) + (b - b_part);
 }
 
 inline f32 narrow_to_odd(f64 a) {
@@ -54,6 +53,8 @@ u32 narrow_magnitude(f32 magnitude) {
 
 // The two formats, without branches. `widen` takes the low 16 bits, and `narrow` rounds to nearest even.
 struct F16 {
+  static constexpr const FloatFormat& format = formats::f16;
+
   static f32 widen(u32 bits) {
     constexpr u32 rebias = (127 - formats::f16.bias()) << 23;
     const u32 magnitude = bits & 0x7fff;
@@ -69,11 +70,13 @@ struct F16 {
   }
 
   static f32 round(f32 a) { return widen(narrow(a)); }
-  static f32 fma(f32 a, f32 b, f32 c) { return add_to_odd(a * b, c); }
+  static f32 fma(f32 a, f32 b, f32 c) { return to_odd(a * b + c, error_of_sum(a * b, c)); }
   static f32 ex2(f32 a) { return approximate::close_ex2(a); }
 };
 
 struct BF16 {
+  static constexpr const FloatFormat& format = formats::bf16;
+
   static f32 widen(u32 bits) { return from_bits<f32>(bits << 16); }
 
   static u32 narrow(f32 a) {
@@ -82,36 +85,40 @@ struct BF16 {
     return std::isnan(a) ? canonical_nan : number;
   }
 
-  // The product can leave the range of f32.
-  static f32 fma(f32 a, f32 b, f32 c) { return narrow_to_odd(add_to_odd<f64>(f64{a} * b, c)); }
+  // A product that leaves the range of f32 gives a wrong error, but then the sum is exact or is no tie.
+  static f32 fma(f32 a, f32 b, f32 c) { return to_odd(std::fma(a, b, c), error_of_sum(a * b, c)); }
   // It only comes with .ftz.
   static f32 ex2(f32 a) { return floating::flush(approximate::close_ex2(a)); }
 };
 
-// Makes instructions of an operation on f32.
-template <class Format, auto Operation>
+// Makes an instruction of an operation on f32. A Word of 32 bits is a pair.
+template <class Format, class Word, class Operation, class = decltype(&Operation::operator())>
 struct Instruction;
 
-template <class Format, class... Operands, f32 (*Operation)(Operands...)>
-struct Instruction<Format, Operation> {
+template <class Format, class Word, class Operation, class... Operands>
+struct Instruction<Format, Word, Operation, f32 (Operation::*)(Operands...) const> {
   // One for each operand.
-  template <class T, class>
-  using Each = T;
+  template <class>
+  using Each = Word;
 
-  static u32 low_half(Each<u32, Operands>... operands) {
-    return Format::narrow(Operation(Format::widen(operands)...));
+  Word operator()(Each<Operands>... operands) const {
+    const u32 low = Format::narrow(operation(Format::widen(operands)...));
+    if constexpr (sizeof(Word) == 2) return static_cast<Word>(low);
+    else return low | Format::narrow(operation(Format::widen(operands >> 16)...)) << 16;
   }
-  static u16 single(Each<u16, Operands>... operands) { return static_cast<u16>(low_half(operands...)); }
-  static u32 pair(Each<u32, Operands>... operands) {
-    return low_half(operands...) | low_half(operands >> 16 ...) << 16;
-  }
+
+  [[no_unique_address]] Operation operation;
 };
+
+template <class Lift, class Format, class Operation>
+typename Lift::Result lift_object(const Usage& usage, const Operation& operation) {
+  if (isa::bits(usage.operation().type()) == 16) return Lift::with(Instruction<Format, u16, Operation>{operation});
+  return Lift::with(Instruction<Format, u32, Operation>{operation});
+}
 
 template <class Lift, class Format, auto Operation>
 typename Lift::Result lift(const Usage& usage) {
-  if (isa::bits(usage.operation().type()) == 16)
-    return Lift::template of<Instruction<Format, Operation>::single>();
-  return Lift::template of<Instruction<Format, Operation>::pair>();
+  return lift_object<Lift, Format>(usage, Calls<Operation>{});
 }
 
 template <class Lift, class Format>

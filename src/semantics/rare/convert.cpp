@@ -1,4 +1,4 @@
-// cvt between any two types, and cvt.pack.
+// cvt between any two types.
 #include "semantics/common/convert.hpp"
 
 #include <algorithm>
@@ -113,20 +113,9 @@ u32 to_tf32_away_finite(f32 a) {
   return std::isinf(from_bits<f32>(rounded)) ? rounded - 0x2000 : rounded;
 }
 
-LaneFunction pack_function(const Usage& usage) {
-  return returning([to = Side(usage.operation().type()),
-                    has_rest = source_count(usage) == 3](Sources sources) {
-    const u64 pair =
-        pack_elements(2, to.width, [&](unsigned i) { return to.clamped(from_bits<s32>(sources[1 - i])); });
-    return has_rest ? sources[2] << 2 * to.width | pair : pair;
-  });
-}
-
 }  // namespace
 
 LaneFunction convert_function(const Usage& usage) {
-  if (matches(usage, "cvt.pack.sat.dtype.s32") || matches(usage, "cvt.pack.sat.dtype.s32.b32"))
-    return pack_function(usage);
   if (matches(usage, "cvt.rna.satfinite.tf32.f32")) return OneLane::of<to_tf32_away_finite>();
   // The manual does not say how four elements share the random bits of .rs, so only pairs have it.
   if (matches(usage, "cvt.irnd{.ftz}{.sat}.dtype.atype") ||

@@ -11,7 +11,6 @@
 
 namespace ptxemu::semantics::rare {
 
-LaneFunction integer_function(const Usage& usage);
 LaneFunction logic_function(const Usage& usage);
 LaneFunction move_function(const Usage& usage);
 LaneFunction compare_function(const Usage& usage);

@@ -1,4 +1,4 @@
-// Floating-point arithmetic with the modifiers that clamp, on pairs of f32, and in mixed precision.
+// Floating-point arithmetic in mixed precision, with .oob, in directed bf16, and on the oldest GPUs.
 #include "semantics/common/floating.hpp"
 
 #include <algorithm>
@@ -27,10 +27,6 @@ f32 truncating_mad(f32 a, f32 b, f32 c) {
   return static_cast<f32>(cut + c);
 }
 
-Arithmetic unary(f32 (*operation)(f32)) {
-  return [operation](const Operands& x) { return operation(x[0]); };
-}
-
 Arithmetic binary(f32 (*operation)(f32, f32)) {
   return [operation](const Operands& x) { return operation(x[0], x[1]); };
 }
@@ -39,45 +35,17 @@ Arithmetic ternary(f32 (*operation)(f32, f32, f32)) {
   return [operation](const Operands& x) { return operation(x[0], x[1], x[2]); };
 }
 
-// min and max, of two operands or three.
-Arithmetic extremum(const Usage& usage) {
-  using floating::keeping_nan, floating::max, floating::min;
-  const isa::Operation& operation = usage.operation();
-  const bool least = operation.opcode == "min";
-  f32 (*choose)(f32, f32) = least ? min<f32> : max<f32>;
-  if (operation.has("NaN")) choose = least ? keeping_nan<min<f32>> : keeping_nan<max<f32>>;
-
-  return [choose, count = source_count(usage), abs = operation.has("abs"),
-          xorsign = operation.has("xorsign")](const Operands& x) {
-    const auto operand = [&](std::size_t i) { return abs ? std::fabs(x[i]) : x[i]; };
-    f32 chosen = operand(0);
-    for (std::size_t i = 1; i < count; ++i) chosen = choose(chosen, operand(i));
-    return xorsign && std::signbit(x[0]) != std::signbit(x[1]) ? -chosen : chosen;
-  };
-}
-
 // In f32, but so that one more rounding gives the right f16 or bf16.
 Arithmetic find_arithmetic(const Usage& usage) {
   const auto is = [&](std::string_view pattern) { return matches(usage, pattern); };
-  const bool directed =
-      usage.operation().has("rz") || usage.operation().has("rm") || usage.operation().has("rp");
   // Rounding twice in one direction is as rounding once. The manual omits these forms; ptxas takes them.
   if (is("fma.rz|rm|rp{.oob}{.relu}.bf16|bf16x2")) return ternary(floating::fma<f32>);
-  if (directed && format_of(usage.operation().type()) != formats::binary32) return {};
-  if (is("add{.rnd}{.ftz}{.sat}.type") || is("add{.rnd}{.sat}.f32.f16|bf16"))
-    return binary(floating::add<f32>);
-  if (is("sub{.rnd}{.ftz}{.sat}.type") || is("sub{.rnd}{.sat}.f32.f16|bf16"))
-    return binary(floating::sub<f32>);
-  if (is("mul{.rnd}{.ftz}{.sat}.type")) return binary(floating::mul<f32>);
-  if (is("mad{.rnd}{.ftz}{.sat}.f32"))
-    return ternary(usage.dialect.device < 20 ? truncating_mad : floating::fma<f32>);
-  if (is("fma.rnd{.ftz}{.sat}.f32|f32x2") || is("fma.rnd{.sat}.f32.f16|bf16"))
-    return ternary(floating::fma<f32>);
-  if (is("fma.rn{.ftz}{.oob}{.sat|relu}.f16|f16x2")) return ternary(half::F16::fma);
-  if (is("fma.rn{.oob}{.relu}.bf16|bf16x2")) return ternary(half::BF16::fma);
-  if (is("min|max{.ftz}{.NaN}{.xorsign}{.abs}.type")) return extremum(usage);
-  if (is("neg.ftz.type")) return unary(floating::neg<f32>);
-  if (is("abs.ftz.type")) return unary(floating::abs<f32>);
+  if (is("add{.rnd}{.sat}.f32.f16|bf16")) return binary(floating::add<f32>);
+  if (is("sub{.rnd}{.sat}.f32.f16|bf16")) return binary(floating::sub<f32>);
+  if (is("fma.rnd{.sat}.f32.f16|bf16")) return ternary(floating::fma<f32>);
+  if (is("mad{.rnd}{.ftz}{.sat}.f32")) return ternary(truncating_mad);
+  if (is("fma.rn{.ftz}.oob{.sat|relu}.f16|f16x2")) return ternary(half::F16::fma);
+  if (is("fma.rn.oob{.relu}.bf16|bf16x2")) return ternary(half::BF16::fma);
   return {};
 }
 
@@ -115,7 +83,7 @@ LaneFunction floating_function(const Usage& usage) {
   using isa::Type;
   const isa::Operation& operation = usage.operation();
   const Type type = operation.type();
-  constexpr std::array types{Type::f32, Type::f32x2, Type::f16, Type::f16x2, Type::bf16, Type::bf16x2};
+  constexpr std::array types{Type::f32, Type::f16, Type::f16x2, Type::bf16, Type::bf16x2};
   if (std::ranges::count(types, type) == 0) return {};
   const Arithmetic arithmetic = find_arithmetic(usage);
   if (!arithmetic) return {};

@@ -63,6 +63,28 @@ std::uint64_t bytes_to_read(const Cta& cta, const Op& op, std::uint32_t thread) 
   return are_alike;
 }
 
+// If every thread copies all of its bytes, within the regions that the op last touched.
+template <std::uint64_t Size>
+bool copy_by_warps(Cta& cta, const Op& op, const Locator& target, const Locator& source) {
+  const Mask& active = cta.active();
+  bool is_whole = true;
+  if (op.constant != no_limit && cta.registers[op.sources[3]].shape == Shape::uniform) {
+    is_whole = bytes_to_read(cta, op, 0) == Size;
+  } else if (op.constant != no_limit) {
+    active.for_each([&](std::uint32_t thread) { is_whole &= bytes_to_read(cta, op, thread) == Size; });
+  }
+  Scatter to, from;
+  if (!is_whole || !target.plan(to, op.sources[0], active) || !source.plan(from, op.sources[1], active))
+    return false;
+  for_each_bit(active.warps, [&, targets = to.base, sources = from.base](std::size_t warp) {
+    for_each_lane(active.lanes[warp], [&](std::size_t lane) {
+      std::memcpy(targets + to.offsets[warp * warp_size + lane],
+                  sources + from.offsets[warp * warp_size + lane], Size);
+    });
+  });
+  return true;
+}
+
 template <std::uint64_t Size>
 [[gnu::flatten]] const Op* copy_to_shared(Cta& cta, const Op* op) {
   const LaneValues targets(cta, op->sources[0]), sources(cta, op->sources[1]);
@@ -70,6 +92,8 @@ template <std::uint64_t Size>
 
   Locator target(cta, *op, Space::shared, Size, Intent::write),
       source(cta, *op, Space::global, Size, Intent::read);
+  cta.pace.progressed = true;
+  if (!is_watched && copy_by_warps<Size>(cta, *op, target, source)) return op + 1;
   cta.active().for_each([&](std::uint32_t thread) {
     std::byte* const to = target(thread, targets[thread]);
     const std::uint64_t bytes = op->constant == no_limit ? Size : bytes_to_read(cta, *op, thread);
@@ -79,7 +103,6 @@ template <std::uint64_t Size>
     }
     std::memcpy(to, source(thread, sources[thread]), Size);
   });
-  cta.pace.progressed = true;
   return op + 1;
 }
 

@@ -17,6 +17,7 @@ struct BlockMove {
     Locator chunk(cta, op, space, chunk_bytes, intent);
     order_warps(cta, warps);
     if (intent == Intent::read && cta.watch) tell_of_loads(cta, op, warps, chunk.request(0));
+    if (intent == Intent::read && load_by_warps(cta, op, warps, chunk)) return order_warps(cta, warps);
     for_each_bit(warps, [&](std::uint32_t warp) {
       PerLane<std::byte*> chunks;
       PerLane<std::uint64_t> given;
@@ -54,11 +55,32 @@ struct BlockMove {
 
   [[gnu::noinline]] void tell_of_loads(Cta& cta, const Op& op, std::uint32_t warps,
                                        const Request& pattern) const {
+    cta.watch->access_each(op, addressing_lanes(warps), op.sources[0], pattern, address_mask(space));
+  }
+
+  Mask addressing_lanes(std::uint32_t warps) const {
     Mask threads;
     for_each_bit(warps, [&](std::uint32_t warp) {
       threads.add(warp, all_lanes >> (warp_size - blocks * lines_per_register));
     });
-    cta.watch->access_each(op, threads, op.sources[0], pattern, address_mask(space));
+    return threads;
+  }
+
+  bool load_by_warps(Cta& cta, const Op& op, std::uint32_t warps, const Locator& chunk) const {
+    Scatter plan;
+    if (!chunk.plan(plan, op.sources[0], addressing_lanes(warps))) return false;
+    for (std::size_t index = 0; index < blocks; ++index) {
+      std::byte* const to = cta.registers.modify(op.step->results[index]);
+      for_each_bit(warps, [&, base = plan.base](std::size_t warp) {
+        Block block;
+#pragma GCC unroll 8
+        for (std::size_t line = 0; line < lines_per_register; ++line)
+          block.read(line, base + plan.offsets[warp * warp_size + index * lines_per_register + line]);
+        if (transposes) block.transpose();
+        block.write_register(to + warp * Block::bytes);
+      });
+    }
+    return true;
   }
 
   isa::Space space;

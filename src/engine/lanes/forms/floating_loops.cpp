@@ -1,4 +1,4 @@
-#include "engine/lanes/lift.hpp"
+#include "engine/lanes/forms/halves.hpp"
 #include "semantics/common/floating.hpp"
 #include "semantics/common/half.hpp"
 

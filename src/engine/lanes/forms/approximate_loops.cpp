@@ -1,4 +1,4 @@
-#include "engine/lanes/tabulated.hpp"
+#include "engine/lanes/forms/tabulated.hpp"
 #include "semantics/common/approximate.hpp"
 
 namespace ptxemu::engine {

@@ -74,11 +74,14 @@ struct Picker<InstructionSet::avx512> {
 #endif
 
 template <class Form>
-struct TabulatedWarp {
+struct Tabulated {};
+
+template <class Form>
+struct Warp<Tabulated<Form>> {
   using Row = semantics::approximate::Row;
 
   template <InstructionSet Set, class Result, class... Sources>
-  static void over_lanes(WarpResult<Result>& result, WarpSource<Sources>... sources) {
+  static void over_lanes(Tabulated<Form> /*form*/, WarpResult<Result>& result, WarpSource<Sources>... sources) {
     WarpWords rows, constants, factors;
     PTXEMU_INDEPENDENT_LANES
     for (std::uint32_t lane = 0; lane < warp_size; ++lane) {
@@ -105,7 +108,7 @@ struct ToTabulatedLoop {
 
   template <class Form, class... Sources>
   static Lifted tabulated() {
-    return lifted_by<TabulatedWarp<Form>, float, Sources...>();
+    return lifted_by<float, Sources...>(Tabulated<Form>{});
   }
 };
 
