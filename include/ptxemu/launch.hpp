@@ -86,6 +86,7 @@ struct LaunchResult {
   std::vector<Diagnostic> refusal;  // Why no thread ran; empty if the launch began.
   std::vector<Finding> findings;
   std::string output;        // What the kernel printed.
+  std::string warnings;      // Of what fails no launch. Only a kernel's first launch has them.
   std::string error_output;  // What a GPU's driver would write to standard error, such as a failed assert.
   Counters counters;
   std::vector<Covered> coverage;  // Every instruction of the module, run or not, in order.

@@ -194,7 +194,11 @@ bool CheckedRun::conclude_schedule() {
 
 queue::Progress CheckedRun::advance(queue::Budget budget) {
   const queue::Progress progress = attempt_->execution->advance(budget);
-  if (progress != queue::Progress::finished || conclude_attempt()) return progress;
+  if (progress != queue::Progress::finished) return progress;
+  if (conclude_attempt()) {
+    if (checking_.checks.race && kernel_ != nullptr) result.warnings = std::exchange(kernel_->warnings, {});
+    return progress;
+  }
   attempt_.reset();
   checking_.journal.undo();
   begin_attempt();

@@ -31,6 +31,7 @@ struct CheckedKernel {
   const ScreenedKernel screened;
   const bool has_frames, hands_over;
   Lessons lessons;
+  std::string warnings = accumulator_warnings(code.program);  // Until a launch has given them.
 };
 
 // What a device's launches share.

@@ -33,6 +33,9 @@ std::unique_ptr<Observer> frame_checker(const engine::Launch& launch);
 std::unique_ptr<Observer> padding_checker();
 std::unique_ptr<Observer> last_writer_finder(const engine::Launch& launch);
 
+// The text of the warnings about wgmma's registers, which need no run.
+std::string accumulator_warnings(const lower::Program& program);
+
 // These need a program that is not optimised.
 std::unique_ptr<Observer> coverage_counter(const engine::Launch& launch);
 std::unique_ptr<Observer> statistics_counter(const engine::Launch& launch);

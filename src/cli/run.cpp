@@ -158,7 +158,7 @@ Exit run_kernel(const RunWords& words) {
   const Interruption interruption;
   const LaunchResult result = launch_with_progress(kernel, config, arguments);
   fmt::print("{}", isatty(STDOUT_FILENO) ? printable(result.output) : result.output);
-  print_message(problems_text(result));
+  print_message(result.warnings + problems_text(result));
   if (words.show_known) {
     for (const Finding& finding : result.known_findings) print_message(known_text(finding));
   } else if (!result.known_findings.empty()) {

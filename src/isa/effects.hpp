@@ -72,11 +72,24 @@ enum class Family : std::uint8_t {
   product,
   warpgroup_product,
   product_group,
-  tensor_memory,
+
+  tensor_allocation,
+  tensor_move,  // Between registers and tensor memory.
+  tensor_wait,
+  tensor_fill,  // A copy into tensor memory, or a shift within it.
+  tensor_product,
+  tensor_commit,
 };
 
 // The threads with which an access is atomic, or that a fence or barrier orders. `.sys` counts as `.gpu`.
 enum class Scope : std::uint8_t { plain, cta, cluster, device };
+
+// The way by which an access reaches memory. It need not see what went another way, unless a fence says so.
+enum class Path : std::uint8_t {
+  generic,
+  async,
+  read_only,  // Through a cache that no fence brings up to date.
+};
 
 struct Effects {
   bool may_write(Space space) const { return writes == space || writes == Space::generic; }
@@ -86,6 +99,7 @@ struct Effects {
   std::optional<Space> reads;
   std::optional<Space> writes;
   Scope scope = Scope::plain;
+  Path path = Path::generic;
   bool acquires = false;
   bool releases = false;
   bool is_volatile = false;

@@ -43,11 +43,13 @@ Effects effects_by(const EffectsRow& row, const Operation& operation) {
     const std::string_view value = trait.substr(trait.find(':') + 1);
     const auto space = [&] {
       if (value == "shared") return Space::shared;
+      if (value == "tensor") return Space::tensor;
       return value == "global" ? Space::global : operation.space(leading_number(value));
     };
     if (trait.starts_with("reads:")) effects.reads = space();
     if (trait.starts_with("writes:")) effects.writes = space();
     if (trait.starts_with("selects:")) effects.selected_sources = leading_number(value);
+    if (trait.starts_with("path:")) effects.path = value == "async" ? Path::async : Path::read_only;
     effects.collective |= trait == "collective";
     effects.asynchronous |= trait == "async";
     effects.takes_carry |= trait == "carry";

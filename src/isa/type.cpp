@@ -12,7 +12,7 @@ std::optional<Type> find_type(std::string_view name) {
 }
 
 std::string_view name(Space space) {
-  constexpr std::array names{"generic", "global", "shared", "local", "const", "param", "tex"};
+  constexpr std::array names{"generic", "global", "shared", "local", "const", "param", "tex", "tensor"};
   return names[static_cast<std::size_t>(space)];
 }
 

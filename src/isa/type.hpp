@@ -69,7 +69,7 @@ constexpr TypeKind kind(Type type) { return row_of(type).kind; }
 constexpr unsigned bits(Type type) { return row_of(type).bits; }
 constexpr unsigned bytes(Type type) { return (bits(type) + 7) / 8; }
 
-enum class Space : std::uint8_t { generic, global, shared, local, constant, param, tex };
+enum class Space : std::uint8_t { generic, global, shared, local, constant, param, tex, tensor };
 
 std::string_view name(Space space);  // As PTX spells it, without the dot.
 

@@ -20,12 +20,12 @@ struct Bench {
   explicit Bench(const DeviceOptions& options = {}) : device(options) {}
 
   LaunchResult run(const std::string& body, const LaunchConfig& config = {}) const {
-    const std::string text = R"(.version 8.0
-.target sm_90
+    const std::string text = R"(.version 8.3
+.target sm_90a
 .address_size 64
 .entry k(.param .u64 w, .param .u64 u) {
   .reg .pred %p, %first, %low; .reg .b32 %t, %c, %a, %b, %s, %own; .reg .b64 %w, %u, %at;
-  .shared .align 16 .b32 tile[256]; .local .b32 mine[2];
+  .shared .align 128 .b32 tile[256]; .shared .b64 full; .local .b32 mine[2];
   ld.param.u64 %w, [w]; ld.param.u64 %u, [u];
   mov.u32 %t, %tid.x; mov.u32 %c, %ctaid.x;
   mov.u32 %s, tile; mad.lo.u32 %own, %t, 4, %s;

@@ -110,7 +110,16 @@ TEST(Races, ABufferThatIsPassedTwiceIsNotTakenToBeOnlyRead) {
       "st.global.u32 [%at], %a;";
   EXPECT_TRUE(bench.run(shift, {.grid = 2}).clean());
   bench.u = bench.w;
-  EXPECT_THAT(problems_text(bench.run(shift, {.grid = 2})), HasSubstr("write after read"));
+  EXPECT_THAT(problems_text(bench.run(shift, {.grid = 2})), HasSubstr("write after non-coherent read"));
+}
+
+TEST(Uninitialized, AWrittenWordSaysNothingOfTheRestOfItsLine) {
+  check_pairs(
+      Kind::uninitialized,
+      {{1, 1,
+        "st.shared.u32 [tile+4], 1; st.shared.u32 [tile+{}], 1; ld.volatile.shared.u32 %a, [tile+4];\n"
+        "ld.volatile.shared.u32 %b, [tile+40]; add.u32 %a, %a, %b; st.u32 [%u], %a;",
+        "44", "40", "goes into what is stored"}});
 }
 
 TEST(Uninitialized, ValuesAreReportedWhereTheyMatter) {

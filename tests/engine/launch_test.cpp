@@ -244,12 +244,13 @@ TEST(Launch, TwoDevicesServeTwoThreadsAndAtomicsCountEveryThread) {
 
 TEST(Launch, ValidPtxThatIsNotImplementedLoadsAndIsRefusedByName) {
   const Device device({.gpu = "sm_100"});
-  const Module module =
-      device.load(".version 8.7\n.target sm_100a\n.entry k() { tcgen05.fence::before_thread_sync; }");
-  EXPECT_THAT(module.warnings().at(0).message, HasSubstr("tcgen05.fence"));
+  const Module module = device.load(
+      ".version 8.7\n.target sm_100a\n.entry k() { .reg .b64 %t; .reg .b32 %r;\n"
+      "tex.2dms.v4.f32.s32 {%r, %r, %r, %r}, [%t, {0, 0, 0, 0}]; }");
+  EXPECT_THAT(module.warnings().at(0).message, HasSubstr("tex.2dms"));
   const LaunchResult result = module.kernel().launch({});
   EXPECT_EQ(result.status, Status::not_supported);
-  EXPECT_THAT(result.refusal.at(0).message, HasSubstr("tcgen05.fence"));
+  EXPECT_THAT(result.refusal.at(0).message, HasSubstr("tex.2dms"));
 }
 
 TEST(Threads, TheProgramsLimitOnTbbStaysAsItWas) {

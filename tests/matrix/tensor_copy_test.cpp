@@ -200,6 +200,8 @@ TEST(TensorCopies, FollowAMapThatTheKernelHasEdited) {
         "box_dim.b1024.b32 [%map], 1, 8", "element_stride.b1024.b32 [%map], 1, 1"}) {
     edits += fmt::format("tensormap.replace.tile.{};\n", field);
   }
+  edits +=
+      "fence.proxy.tensormap::generic.release.gpu; fence.proxy.tensormap::generic.acquire.gpu [%map], 128;";
   expect_load(boxes[0], edits, boxes[2]);
 }
 

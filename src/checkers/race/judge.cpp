@@ -23,7 +23,7 @@ bool subsumes(Manner later, Manner earlier) { return later == earlier || later =
 
 bool takes_over(const Stamp& later, std::uint32_t thread, const Stamp& earlier) {
   return earlier.thread == thread && earlier.cta == later.cta && earlier.width == later.width &&
-         earlier.queue == 0 && subsumes(later.manner, earlier.manner);
+         earlier.queue == 0 && later.queue == 0 && subsumes(later.manner, earlier.manner);
 }
 
 }  // namespace
@@ -50,21 +50,28 @@ void Judge::record(Area& area, std::uint64_t offset, std::uint64_t bytes, const 
 // Whether nothing can race with it any more. Shared memory's shadow serves one cluster after another.
 bool Judge::is_stale(const Area& area, const Stamp& stamp) const {
   if (stamp.time == 0) return true;
-  return area.space == isa::Space::shared &&
-         (stamp.cta - (order_.number() - cta_.place.rank) >= launch_.cluster_size ||
-          (launch_.cluster_size == 1 && order_.precedes_all(stamp)));
+  if (area.space == isa::Space::global) return false;
+  return stamp.cta - (order_.number() - cta_.place.rank) >= launch_.cluster_size ||
+         (launch_.cluster_size == 1 && order_.precedes_all(stamp) &&
+          (!launch_.has_async_path || !stamp.manner.writes() || stamp.time < order_.fenced_floor()));
 }
 
 // `ordered` only if the earlier precedes the later in all of the cell.
 Judge::Verdict Judge::judge(const Site& site, const Stamp& earlier, bool reports) {
-  if (order_.precedes_all(earlier)) return Verdict::ordered;
+  const bool demands = reports && demand_ != Demand::nothing;
+  if (order_.precedes_all(earlier) && !demands) return Verdict::ordered;
   const Stamp& later = site.stamp;
   const bool conflicts = reports && conflict(earlier, later, launch_.cluster_size);
   const std::uint64_t stride = std::min(site.bytes, std::uint64_t{1} << std::min(earlier.width, later.width));
   Verdict verdict = Verdict::ordered;
   for (std::uint64_t part = 0; part < site.bytes; part += stride) {
     const Stamp one = earlier.at(part), other = later.at(part);
-    if (order_.precedes(one, other.thread)) continue;
+    if (order_.precedes(one, other.thread)) {
+      if (!demands || meets_demand(site.area, one, other.thread)) continue;
+      report(site.area, one, other, site.offset + part, demand_);
+      verdict = Verdict::race;
+      continue;
+    }
     if (!conflicts) return Verdict::unordered;
     verdict = std::max(verdict, Verdict::unordered);
     if (is_harmless(site, one, other, site.offset + part, stride)) continue;
@@ -72,6 +79,17 @@ Judge::Verdict Judge::judge(const Site& site, const Stamp& earlier, bool reports
     verdict = Verdict::race;
   }
   return verdict;
+}
+
+bool Judge::meets_demand(const Area& area, const Stamp& earlier, std::uint32_t thread) const {
+  if (!earlier.manner.writes() && demand_ != Demand::settling) return true;
+  if (demand_ == Demand::no_write) return false;
+  if (earlier.queue != 0) return true;
+  if (demand_ == Demand::map_fences)
+    return order_.has_acquired_map(earlier, thread, area.allocation.address + running_->first);
+  return (demand_ == Demand::settling && order_.is_settled(earlier, thread)) ||
+         order_.knows(earlier, thread,
+                      area.space == isa::Space::global ? Sense::fenced_global : Sense::fenced_shared);
 }
 
 bool Judge::is_harmless(const Site& site, const Stamp& earlier, const Stamp& later, std::uint64_t at,
@@ -113,19 +131,21 @@ bool Judge::writes_the_same(const Area& area, const Stamp& earlier, const Stamp&
   return true;
 }
 
-void Judge::report(const Area& area, const Stamp& earlier, const Stamp& later, std::uint64_t at) {
+void Judge::report(const Area& area, const Stamp& earlier, const Stamp& later, std::uint64_t at,
+                   Demand unmet) {
   using Count = engine::FindingLog::Count;
   const std::vector<engine::Op>& ops = cta_.launch->code.ops;
   const std::uint32_t warp = later.thread / warp_size,
                       uncounted = ~raced_.lanes[warp] & 1U << later.thread % warp_size;
   const auto describe = [&] {
-    return describe_race(cta_, {earlier, later, area, at, order_.lacks_only_acquire(earlier, later.thread)});
+    return describe_race(cta_,
+                         {earlier, later, area, at, order_.lacks_only_acquire(earlier, later.thread), unmet});
   };
   if (!cta_.launch->log->add(cta_, Finding::Kind::race, ops[later.op], ops[earlier.op], describe,
                              uncounted != 0 ? Count::once_more : Count::not_again))
     return;
   raced_.add(warp, uncounted);
-  launch_.doubts.needs_fine_order |= launch_.has_finer_order;
+  launch_.doubts.needs_fine_order |= launch_.has_finer_order && unmet == Demand::nothing;
   for (const std::uint32_t op : {earlier.op, later.op}) {
     if (ops[op].step->kind == StepKind::load) launch_.doubts.loads.insert(op);
   }
@@ -186,7 +206,7 @@ void Judge::consult(const Site& site, Crowd& crowd, Manner manner) {
       (crowd.only_cta == later.cta || !conflict(far, later, launch_.cluster_size)))
     return;
   const bool takes_their_place = subsumes(later.manner, manner);
-  if (crowd.passed_by == later.cta && !takes_their_place) return;
+  if (crowd.passed_by == later.cta && !takes_their_place && demand_ == Demand::nothing) return;
   // All of them have stored what the cell holds, or have raced already.
   const Stamp& last = crowd.parties.back().stamp;
   if (manner == plain_write && later.manner == plain_write && crowd.parties.size() > warp_size &&

@@ -17,6 +17,7 @@ struct LaunchRaces {
   LaunchOrder order;
   std::uint32_t cluster_size = 1;
   bool orders_parts = false;                      // Whether anything but a whole CTA's barrier gives order.
+  bool has_async_path = false;                    // Whether a write may need a proxy fence.
   bool has_finer_order = false;                   // Whether fine order could differ.
   bool warps_are_threads = false;                 // See has_warps_for_threads.
   std::map<std::uint64_t, const Order*> running;  // By CTA, if it orders parts.
@@ -30,6 +31,7 @@ class Judge {
   // With the op that is about to run, or null for one that has run.
   void begin_access(const Footprint* running) {
     running_ = running;
+    demand_ = running != nullptr ? demand_of(*running) : Demand::nothing;
     if (!raced_.empty()) raced_ = {};
   }
   void record(Area& area, const engine::Spread& spread, const Stamp& stamp);
@@ -49,11 +51,13 @@ class Judge {
 
   bool is_stale(const Area& area, const Stamp& stamp) const;
   Verdict judge(const Site& site, const Stamp& earlier, bool reports = true);
+  bool meets_demand(const Area& area, const Stamp& earlier, std::uint32_t thread) const;
   bool is_harmless(const Site& site, const Stamp& earlier, const Stamp& later, std::uint64_t at,
                    std::uint64_t size) const;
   bool writes_the_same(const Area& area, const Stamp& earlier, const Stamp& later, std::uint64_t at,
                        std::uint64_t size) const;
-  void report(const Area& area, const Stamp& earlier, const Stamp& later, std::uint64_t at);
+  void report(const Area& area, const Stamp& earlier, const Stamp& later, std::uint64_t at,
+              Demand unmet = Demand::nothing);
   void compare(const Site& site, Cell& head);
   void consult(const Site& site, Crowd& crowd, Manner manner);
   void join_crowd(const Site& site, Cell& head, Cell* crowd, Stamp stamp);
@@ -63,6 +67,7 @@ class Judge {
   LaunchRaces& launch_;
   const Order& order_;
   const Footprint* running_ = nullptr;
+  Demand demand_ = Demand::nothing;
   engine::Mask raced_;  // The threads of this access that have been counted in a finding.
 };
 

@@ -1,5 +1,6 @@
 #include "checkers/race/knowledge.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -10,24 +11,45 @@ std::uint64_t bits_above(std::uint64_t agent, std::uint64_t bit) { return agent 
 
 }  // namespace
 
-Knowledge::Knowledge(std::uint64_t agent, std::uint32_t time) {
-  if (time == 0) return;
-  auto* const leaf = new Node;
-  leaf->time = time;
-  leaf->prefix = agent;
-  root_ = leaf;
+Knowledge::Knowledge(std::uint64_t agent, const Times& times) {
+  if (times != Times{}) root_ = leaf(agent, times);
 }
 
-std::uint32_t Knowledge::time_of(std::uint64_t agent) const {
+Knowledge::Knowledge(std::uint64_t agent, std::uint32_t time, Sense sense) {
+  Times times{};
+  times[static_cast<std::size_t>(sense)] = time;
+  if (time != 0) root_ = leaf(agent, times);
+}
+
+Knowledge::Tree Knowledge::leaf(std::uint64_t agent, const Times& times) {
+  auto* const node = new Node;
+  node->times = times;
+  node->prefix = agent;
+  for (std::size_t sense = 1; sense < times.size(); ++sense)
+    node->lagging |= (times[sense] < times[0] ? 1 : 0) << sense;
+  return node;
+}
+
+Knowledge::Tree Knowledge::extended(const Tree& tree, std::size_t sense) {
+  if ((tree->lagging >> sense & 1) == 0) return tree;
+  if (tree->bit != 0)
+    return branch(tree->prefix, tree->bit, extended(tree->low, sense), extended(tree->high, sense));
+  Times times = tree->times;
+  times[sense] = times[0];
+  return leaf(tree->prefix, times);
+}
+
+std::uint32_t Knowledge::time_of(std::uint64_t agent, Sense sense) const {
   const Node* node = root_.get();
   while (node != nullptr && node->bit != 0) node = ((agent & node->bit) != 0 ? node->high : node->low).get();
-  return node != nullptr && node->prefix == agent ? node->time : 0;
+  return node != nullptr && node->prefix == agent ? node->times[static_cast<std::size_t>(sense)] : 0;
 }
 
 Knowledge::Tree Knowledge::branch(std::uint64_t prefix, std::uint64_t bit, Tree low, Tree high) {
   auto* const node = new Node;
   node->prefix = prefix;
   node->bit = bit;
+  node->lagging = low->lagging | high->lagging;
   node->low = std::move(low);
   node->high = std::move(high);
   return node;
@@ -36,7 +58,11 @@ Knowledge::Tree Knowledge::branch(std::uint64_t prefix, std::uint64_t bit, Tree 
 Knowledge::Tree Knowledge::merge(const Tree& one, const Tree& other) {
   if (one == other) return one;
   if (one->bit < other->bit) return merge(other, one);
-  if (one->bit == 0 && one->prefix == other->prefix) return one->time >= other->time ? one : other;
+  if (one->bit == 0 && one->prefix == other->prefix) {
+    Times times;
+    std::ranges::transform(one->times, other->times, times.begin(), std::ranges::max);
+    return times == one->times ? one : times == other->times ? other : leaf(one->prefix, times);
+  }
 
   if (one->bit == 0 || bits_above(other->prefix, one->bit) != one->prefix) {
     const std::uint64_t bit = std::bit_floor(one->prefix ^ other->prefix);

@@ -4,20 +4,38 @@
 // and a chain of CTAs, each of which knows all before it, needs no more memory than the last of them.
 #pragma once
 
+#include <array>
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <cstdint>
 
 namespace ptxemu::checkers {
 
+// In what sense accesses are known.
+enum class Sense : std::uint8_t {
+  ordered,
+  // A proxy fence has followed them: for asynchronous operations in that space, or for tensor maps.
+  fenced_shared,
+  fenced_global,
+  fenced_maps,
+  settled,  // Their warp has since passed a barrier, or got the result of a product.
+};
+
 class Knowledge {
  public:
+  using Times = std::array<std::uint32_t, 5>;  // By sense.
+
   Knowledge() = default;
-  Knowledge(std::uint64_t agent, std::uint32_t time);
+  Knowledge(std::uint64_t agent, const Times& times);
+  Knowledge(std::uint64_t agent, std::uint32_t time, Sense sense = Sense::ordered);
 
   bool empty() const { return !root_; }
   // 0 if nothing of it is known.
-  std::uint32_t time_of(std::uint64_t agent) const;
+  std::uint32_t time_of(std::uint64_t agent, Sense sense = Sense::ordered) const;
+  // All that is ordered becomes known in that sense too.
+  void extend(Sense sense) {
+    if (root_) root_ = extended(root_, static_cast<std::size_t>(sense));
+  }
   void join(const Knowledge& other) {
     if (other.root_ && other.root_ != root_) root_ = root_ ? merge(root_, other.root_) : other.root_;
   }
@@ -29,12 +47,15 @@ class Knowledge {
   using Tree = boost::intrusive_ptr<const Node>;
 
   struct Node : boost::intrusive_ref_counter<Node, boost::thread_unsafe_counter> {
-    std::uint32_t time = 0;    // Of a leaf.
+    std::uint8_t lagging = 0;  // A bit for each sense in which some leaf knows less than is ordered.
+    Times times{};             // Of a leaf.
     std::uint64_t prefix = 0;  // The bits above `bit` that all its agents share.
     std::uint64_t bit = 0;     // Tells `high` from `low`; 0 in a leaf.
     Tree low, high;
   };
 
+  static Tree leaf(std::uint64_t agent, const Times& times);
+  static Tree extended(const Tree& tree, std::size_t sense);
   static Tree branch(std::uint64_t prefix, std::uint64_t bit, Tree low, Tree high);
   static Tree merge(const Tree& one, const Tree& other);
 

@@ -72,7 +72,9 @@ void Order::begin(std::uint64_t number, std::shared_ptr<ClusterOrder> cluster) {
   time_ = 1;
   floor_ = 1;
   if (launch_.is_fine) meetings_.assign(engine::max_threads, {});
-  warp_floors_ = {};
+  warp_floors_ = settled_ = {};
+  fenced_floor_ = 0;
+  map_fences_.clear();
   common_ = {};
   forget_own();
   if (!releases_.empty()) releases_.clear();
@@ -80,13 +82,28 @@ void Order::begin(std::uint64_t number, std::shared_ptr<ClusterOrder> cluster) {
   if (!queues_.empty()) queues_.clear();
 }
 
-bool Order::holds(const Knowledge& knowledge, const Stamp& access) {
+bool Order::holds(const Knowledge& knowledge, const Stamp& access, Sense sense) {
   const auto knows = [&](std::uint64_t part) {
-    return knowledge.time_of(agent(access.cta, part)) > access.time;
+    return knowledge.time_of(agent(access.cta, part), sense) > access.time;
   };
   if (access.queue != 0) return knows(first_queue_agent + access.queue);
   return knows(whole_cta_agent) || knows(first_warp_agent + access.thread / warp_size) ||
          knows(access.thread);
+}
+
+bool Order::is_settled(const Stamp& access, std::uint32_t thread) const {
+  const std::uint32_t warp = thread / warp_size;
+  return precedes_all(access) || knows(access, thread, Sense::settled) ||
+         (access.cta == number_ && access.thread / warp_size == warp && access.time < settled_[warp]);
+}
+
+bool Order::has_acquired_map(const Stamp& write, std::uint32_t thread, std::uint64_t address) const {
+  return std::any_of(map_fences_.lower_bound({address, 0}), map_fences_.lower_bound({address + 1, 0}),
+                     [&](const auto& entry) {
+                       const auto& [key, fence] = entry;
+                       return precedes({.cta = number_, .time = fence.time, .thread = key.second}, thread) &&
+                              holds(fence.known, write, Sense::fenced_maps);
+                     });
 }
 
 bool Order::lacks_only_acquire(const Stamp& access, std::uint32_t thread) const {
@@ -166,8 +183,9 @@ Clocks Order::snapshot(std::uint32_t warp, std::uint32_t lanes) {
     if (exposures.empty() || exposures.back().first != floor_) exposures.emplace_back(floor_, now);
     exposures.back().second = now;
   }
-  Knowledge done(agent(number_, whole_cta_agent), floor_);
-  done.join({agent(number_, first_warp_agent + warp), is_whole ? now : warp_floors_[warp]});
+  Knowledge done(agent(number_, whole_cta_agent), {floor_, 0, 0, 0, floor_});
+  done.join({agent(number_, first_warp_agent + warp),
+             {is_whole ? now : warp_floors_[warp], 0, 0, 0, settled_[warp]}});
   for_each_bit(is_whole ? 0 : lanes,
                [&](std::uint32_t lane) { done.join({agent(number_, warp * warp_size + lane), now}); });
   Clocks clocks = gather(warp, lanes);
@@ -194,6 +212,7 @@ void Order::sync_cta() {
   if (warps_with_own_ == 0) return;
   for_each_bit(warps_with_own_, [&](std::uint32_t warp) { common_.join(gather(warp, engine::all_lanes)); });
   forget_own();
+  fenced_floor_ = common_.known.time_of(agent(number_, whole_cta_agent), Sense::fenced_shared);
 }
 
 void Order::sync_lanes(std::uint32_t warp, std::uint32_t lanes) {
@@ -211,6 +230,7 @@ void Order::exchange_values(std::uint32_t warp, std::uint32_t lanes) {
 
 // A warp arrives only when each of its lanes has come or exited.
 void Order::arrive(std::uint32_t barrier, std::uint32_t warp) {
+  settle(1U << warp);
   barriers_[barrier].join(snapshot(warp, cta_.geometry->all.lanes[warp]));
 }
 
@@ -231,6 +251,39 @@ void Order::fence(std::uint32_t warp, std::uint32_t lanes, Scope scope, bool acq
   all.known.join(gained.known);
   if (releases) std::fill_n(gained.fenced.begin(), levels_within(scope), all.known);
   teach(warp, lanes, gained);
+}
+
+// It orders no lane after another.
+void Order::fence_proxy(std::uint32_t warp, std::uint32_t lanes, Sense sense) {
+  const std::uint32_t now = tick();
+  const bool is_whole = lanes == cta_.geometry->all.lanes[warp];
+  Knowledge fenced = common_.known;
+  fenced.extend(sense);
+  fenced.join({agent(number_, whole_cta_agent), floor_, sense});
+  fenced.join({agent(number_, first_warp_agent + warp), is_whole ? now : warp_floors_[warp], sense});
+  for_each_bit(is_whole ? 0 : lanes, [&](std::uint32_t lane) {
+    fenced.join({agent(number_, warp * warp_size + lane), now, sense});
+  });
+  Knowledge before, after = fenced;
+  for_each_bit(lanes, [&](std::uint32_t lane) {
+    Knowledge& known = own(warp * warp_size + lane).known;
+    if (known != before) {
+      after = before = known;
+      after.extend(sense);
+      after.join(fenced);
+    }
+    known = after;
+  });
+}
+
+void Order::acquire_map(std::uint32_t thread, std::uint64_t address) {
+  MapFence& fence = map_fences_[{address, thread}] = {time_, common_.known};
+  if (has_own(thread)) fence.known.join(own_[thread].known);
+}
+
+void Order::settle(std::uint32_t warps) {
+  const std::uint32_t now = tick();
+  for_each_bit(warps, [&](std::uint32_t warp) { settled_[warp] = now; });
 }
 
 void Order::read(std::uint32_t thread, const StrongAccess& access) {
@@ -291,7 +344,9 @@ void Order::enqueue(Stamp& access, engine::Phase until) {
   if (is_new || queue.phase != until.number) {
     queue = {is_new ? static_cast<std::uint16_t>(queues_.size() % UINT16_MAX + 1) : queue.number, time_,
              until.number};
-    const Knowledge done(agent(number_, first_queue_agent + queue.number), tick());
+    Knowledge::Times times;  // It needs no proxy fence, so none need spend time on it.
+    times.fill(tick());
+    const Knowledge done(agent(number_, first_queue_agent + queue.number), times);
     cluster_->objects[until.object].open(until.number).known.join(done);
   }
   access.queue = queue.number;

@@ -7,6 +7,7 @@
 #include <array>
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -107,7 +108,16 @@ class Order {
   bool knows_start_of(std::uint64_t other_cta, std::uint32_t thread) const;
   // All that any of its threads knows.
   Knowledge known_to_any() const;
-  static bool holds(const Knowledge& knowledge, const Stamp& access);
+  static bool holds(const Knowledge& knowledge, const Stamp& access, Sense sense = Sense::ordered);
+  // These three are for a plain access that precedes what the thread does.
+  bool knows(const Stamp& access, std::uint32_t thread, Sense sense) const {
+    return holds(common_.known, access, sense) ||
+           (has_own(thread) && holds(own_[thread].known, access, sense));
+  }
+  bool is_settled(const Stamp& access, std::uint32_t thread) const;
+  bool has_acquired_map(const Stamp& write, std::uint32_t thread, std::uint64_t address) const;
+  // The time before which all of the CTA's accesses are known to all as `fenced_shared`.
+  std::uint32_t fenced_floor() const { return fenced_floor_; }
 
   void sync_cta();
   // Lanes that have exited are among them if the others have waited for that.
@@ -117,6 +127,9 @@ class Order {
   void leave(std::uint32_t barrier, const engine::Mask& threads, bool is_whole_cta);
 
   void fence(std::uint32_t warp, std::uint32_t lanes, Scope scope, bool acquires, bool releases);
+  void fence_proxy(std::uint32_t warp, std::uint32_t lanes, Sense sense);
+  void acquire_map(std::uint32_t thread, std::uint64_t address);
+  void settle(std::uint32_t warps);
   void read(std::uint32_t thread, const StrongAccess& access);
   void write(std::uint32_t thread, const StrongAccess& access);
 
@@ -136,6 +149,11 @@ class Order {
     std::uint16_t number = 0;
     std::uint32_t time = 0;  // Of the accesses of `phase`.
     std::uint64_t phase = 0;
+  };
+  // A fence that acquires a tensor map.
+  struct MapFence {
+    std::uint32_t time = 0;
+    Knowledge known;
   };
 
   bool has_own(std::uint32_t thread) const {
@@ -164,6 +182,10 @@ class Order {
   std::uint32_t time_ = 1;
   std::uint32_t floor_ = 1;  // Of the last barrier of the whole CTA, or of its start.
   std::array<std::uint32_t, engine::max_warps> warp_floors_{};
+  std::array<std::uint32_t, engine::max_warps> settled_{};
+  std::uint32_t fenced_floor_ = 0;
+  // The last, by address and thread.
+  std::map<std::pair<std::uint64_t, std::uint16_t>, MapFence> map_fences_;
   std::vector<Meeting> meetings_;  // The last of each thread, in fine order.
   Clocks common_;
   std::vector<Clocks> own_;  // Of each thread, since that barrier.

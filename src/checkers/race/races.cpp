@@ -38,6 +38,7 @@ struct RaceChecker {
       races.order.publishes |= step.effects().releases && (step.is_access() || step.is(Family::fence));
       races.orders_parts |= orders_a_part(step) || doubts.needs_fine_order;
       races.has_finer_order |= exchanges_values(step) || step.access.strong;
+      races.has_async_path |= step.effects().path == isa::Path::async;
       has_small_accesses |= step.is_access() && step.access.element_bytes < 4;
     }
   }
@@ -69,7 +70,7 @@ class CtaRaces final : public CtaObserver {
     if (cta.place.rank == 0 && (races_.orders_parts || !cluster)) cluster = std::make_shared<ClusterOrder>();
     order_.begin(cta.place.cluster_index * races_.cluster_size + cta.place.rank, cluster);
     if (races_.orders_parts) races_.running[order_.number()] = &order_;
-    defers_ = races_.cluster_size == 1;
+    defers_ = races_.cluster_size == 1 && !races_.has_async_path;
     start_interval();
   }
 
@@ -84,6 +85,16 @@ class CtaRaces final : public CtaObserver {
     }
   }
 
+  void before(const Op& op) override {
+    if (op.step->is(Family::cluster_barrier) ||
+        (op.step->is(Family::product_group) && op.step->effects().acquires))
+      order_.settle(cta.active().warps);
+  }
+  void ran_opaque(const Op& op, const engine::Mask& threads,
+                  const std::function<void()>& /*repeat*/) override {
+    if (races_.has_async_path && op.step->is(Family::product)) order_.settle(threads.warps);
+  }
+
   void after(const Op& op, const Op* next) override {
     const isa::Effects& effects = op.step->effects();
     if (effects.family == Family::barrier && next == &op + 1) {
@@ -93,11 +104,18 @@ class CtaRaces final : public CtaObserver {
       engine::for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
         order_.fence(warp, cta.active().lanes[warp], effects.scope, effects.acquires, effects.releases);
       });
+    } else if (effects.family == Family::proxy_fence && races_.has_async_path) {
+      fence_proxy(op);
     }
   }
 
   void touch(const Footprint& footprint) override {
     if (footprint.area->read_only || footprint.area->space == isa::Space::local) return;
+    if (publishes_a_map(footprint)) {
+      note(footprint, footprint);
+      const std::uint32_t warp = footprint.threads->first_thread() / warp_size;
+      return order_.fence_proxy(warp, cta.geometry->all.lanes[warp], Sense::fenced_maps);
+    }
     const bool is_followed =
         checker_.uses != nullptr && checker_.uses->follows(cta.launch->code.index_of(footprint.op));
     if (!is_followed && !races_.warps_are_threads) return note(footprint, footprint);
@@ -139,6 +157,27 @@ class CtaRaces final : public CtaObserver {
         users.add(thread / warp_size, 1U << thread % warp_size);
     });
     return users;
+  }
+
+  void fence_proxy(const Op& op) {
+    const auto fence = [&](Sense sense) {
+      engine::for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
+        order_.fence_proxy(warp, cta.active().lanes[warp], sense);
+      });
+    };
+    const isa::Operation& operation = op.operation();
+    if (acquires_a_map(*op.step)) {
+      cta.active().for_each([&](std::uint32_t thread) {
+        order_.acquire_map(thread, cta.registers.get(op.sources[0], thread));
+      });
+    } else if (operation.has("tensormap::generic")) {
+      fence(Sense::fenced_maps);
+    } else if (operation.has("async::generic")) {
+      fence(Sense::fenced_shared);
+    } else if (operation.has("async")) {
+      if (operation.space() != isa::Space::global) fence(Sense::fenced_shared);
+      if (operation.space() != isa::Space::shared) fence(Sense::fenced_global);
+    }
   }
 
   Stamp stamp_for(const Footprint& footprint) const {

@@ -13,6 +13,8 @@ namespace {
 
 const char* access_noun(const lower::Step& step, const Stamp& access) {
   if (step.kind == lower::Step::Kind::atomic) return "atomic update";
+  if (step.effects().path == isa::Path::read_only) return "non-coherent read";
+  if (step.is(isa::Family::tensor_copy) && access.queue == 0) return "use of a tensor map";
   if (access.queue != 0) return access.manner.writes() ? "asynchronous write" : "asynchronous read";
   return access.manner.writes() ? "write" : "read";
 }
@@ -20,6 +22,18 @@ const char* access_noun(const lower::Step& step, const Stamp& access) {
 std::string missing_synchronisation(const Race& race, Scope apart) {
   const Stamp &earlier = race.earlier, &later = race.later;
   const char* const scope = apart == Scope::cta ? "cta" : apart == Scope::cluster ? "cluster" : "gpu";
+  if (race.unmet == Demand::no_write)
+    return "a plain load, or a new launch: the cache of ld.global.nc (__ldg, const __restrict__) and of "
+           "textures is for read-only data, and no fence or barrier brings it up to date";
+  if (race.unmet == Demand::proxy_fence)
+    return "a proxy fence (fence.proxy.async) between them: a barrier does not show plain writes to an "
+           "asynchronous operation";
+  if (race.unmet == Demand::settling)
+    return "a proxy fence (fence.proxy.async) or a barrier of the block between them: an mbarrier alone does "
+           "not keep an asynchronous write from overtaking a plain access";
+  if (race.unmet == Demand::map_fences)
+    return "a proxy fence that releases the map (fence.proxy.tensormap::generic.release, or "
+           "tensormap.cp_fenceproxy), and after it one in this block that acquires it";
   if (earlier.queue != 0)
     return "a wait for the asynchronous operation, and a barrier after it if another thread waits";
   if (race.lacks_only_acquire) {

@@ -53,12 +53,41 @@ inline bool conflict(const Stamp& one, const Stamp& other, std::uint32_t cluster
   return scope != Scope::device && scope < distance(one, other, cluster_size);
 }
 
+// What an access needs of those that are ordered before it, since it goes another way to memory.
+enum class Demand : std::uint8_t {
+  nothing,
+  no_write,     // None at all, in this launch.
+  proxy_fence,  // After a plain write.
+  settling,     // After any plain access: a proxy fence, or that it is settled.
+  map_fences,   // After a write.
+};
+
+inline Demand demand_of(const Footprint& footprint) {
+  const isa::Path path = footprint.op->step->effects().path;
+  if (path == isa::Path::generic) return Demand::nothing;
+  const isa::Space space = footprint.area->space;
+  if (path == isa::Path::read_only) return space == isa::Space::global ? Demand::no_write : Demand::nothing;
+  if (!footprint.until) return Demand::map_fences;
+  if (footprint.intent != engine::Intent::write) return Demand::proxy_fence;
+  return space == isa::Space::shared ? Demand::settling : Demand::nothing;
+}
+
+inline bool publishes_a_map(const Footprint& footprint) {
+  return footprint.is_lone && footprint.intent == engine::Intent::write &&
+         footprint.op->step->is(isa::Family::map_publication);
+}
+// Its first source is the map's address.
+inline bool acquires_a_map(const lower::Step& step) {
+  return step.is(isa::Family::proxy_fence) && !step.sources.empty();
+}
+
 struct Race {
   Stamp earlier;
   Stamp later;  // Of `cta`.
   const Area& area;
   std::uint64_t offset = 0;
   bool lacks_only_acquire = false;
+  Demand unmet = Demand::nothing;  // If they are ordered.
 };
 
 Finding describe_race(const engine::Cta& cta, const Race& race);

@@ -7,6 +7,7 @@
 #include <map>
 #include "checkers/race/rules.hpp"
 #include "checkers/screen/claims.hpp"
+#include "checkers/screen/fenced_maps.hpp"
 #include "checkers/screen/ledger.hpp"
 #include "engine/run/finding_log.hpp"
 #include "engine/state/fault.hpp"
@@ -80,6 +81,7 @@ class CtaScreen final : public CtaObserver {
     end();
     const bool starts_again = floors_.now > Floors::most_time / 2 || !under_way_.empty();
     under_way_.clear();
+    maps_.clear();
     if (starts_again) floors_.now = 0;
     tick();
     floors_.of_cta.fill(floors_.now);
@@ -113,6 +115,9 @@ class CtaScreen final : public CtaObserver {
   void after(const Op& op, const Op* next) override {
     if (op.step->is(isa::Family::barrier) && next == &op + 1) pass_barrier(cta.active());
     if (op.step->is(isa::Family::copy_group)) complete_copies();
+    if (acquires_a_map(*op.step))
+      cta.active().for_each(
+          [&](std::uint32_t thread) { maps_.acquire(thread, cta.registers.get(op.sources[0], thread)); });
   }
   void leave_barrier(std::uint32_t /*name*/, const engine::Mask& threads, bool is_whole_cta) override {
     if (is_whole_cta) pass_barrier(threads);
@@ -229,7 +234,8 @@ class CtaScreen final : public CtaObserver {
       if (role == state.role) return;
       return suspect(area, *footprint.op, Scrutiny::by_cta);
     }
-    if (footprint.until) return suspect(area, *footprint.op, Scrutiny::exact);
+    if (footprint.until && state.scrutiny != Scrutiny::once)
+      return suspect(area, *footprint.op, Scrutiny::exact);
     Owned& owned = owned_for(area);
     owned.last = footprint.op;
     owned.is_scattered |= footprint.shape == engine::Spread::Shape::lanes;
@@ -240,8 +246,11 @@ class CtaScreen final : public CtaObserver {
       return hand_in(owned, is_scattered && state.claims ? state.claims->add(footprint, role)
                                                          : owned.gathered.add(footprint, role));
     }
+    if (role != Role::read) maps_.note_write(footprint);
+    if (owned.claims.add(footprint, role) && demand_of(footprint) != Demand::nothing &&
+        !maps_.allows(footprint))
+      return heed(Ledger::Verdict::suspect, footprint);
     // Within a batch, a scope that is narrower than the device is not wide enough.
-    owned.claims.add(footprint, role);
     heed(owned.ledger.note(footprint, is_batch_ ? role : role_in_cta(footprint)), footprint);
   }
 
@@ -314,6 +323,7 @@ class CtaScreen final : public CtaObserver {
   bool is_batch_;
   bool keeps_all_ = cta.launch->threads <= most_threads_that_keep_all;
   Floors floors_, global_floors_;
+  FencedMaps maps_{floors_};
   std::optional<Ledger> shared_;
   std::vector<Copy> under_way_;
   std::map<const Area*, std::unique_ptr<Owned>> owned_;

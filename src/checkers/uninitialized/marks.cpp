@@ -44,7 +44,8 @@ bool Marks::becomes_solid(const Footprint& footprint) {
   std::uint64_t first = 0, end = UINT64_MAX;
   for (std::uint64_t copy = 0, start = 0; copy < cta_.place.batched; ++copy, start += footprint.copy_stride) {
     if (!written.all(start + footprint.first, span)) return false;
-    const ByteRange lines = written.lines_around((start + footprint.first + 63) / 64);
+    ByteRange lines = written.lines_around((start + footprint.first + 63) / 64);
+    if (lines.offset > start + footprint.end) lines = {start + footprint.first, span};
     first = std::max(first, std::max(lines.offset, start) - start);
     end = std::min(end, lines.offset + lines.bytes - start);
   }

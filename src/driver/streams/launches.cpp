@@ -75,6 +75,7 @@ void print_result(const LaunchResult& result) {
     std::fwrite(result.output.data(), 1, result.output.size(), stdout);
     std::fflush(stdout);
   }
+  if (!result.warnings.empty()) std::fputs(result.warnings.c_str(), stderr);
   if (!result.error_output.empty()) std::fputs(printable(result.error_output).c_str(), stderr);
   for (const Finding& finding : result.findings) tell(finding);
   if (!result.report_failure.empty()) say(result.report_failure);

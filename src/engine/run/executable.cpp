@@ -34,8 +34,10 @@ bool is_always_told(const lower::Program& program, const lower::Step& step) {
   if (step.kind == Kind::ret) return program.routines[step.routine].has_frame;
   if (step.kind == Kind::service) return step.service == lower::Service::free;
   return (lower::is_call(step) && std::ranges::any_of(step.targets, has_frame)) ||
-         step.is(isa::Family::barrier) || step.is(isa::Family::fence) ||
-         (step.is(isa::Family::copy_group) && step.effects().acquires);
+         step.is(isa::Family::barrier) || step.is(isa::Family::fence) || step.is(isa::Family::proxy_fence) ||
+         step.is(isa::Family::cluster_barrier) ||
+         ((step.is(isa::Family::copy_group) || step.is(isa::Family::product_group)) &&
+          step.effects().acquires);
 }
 
 // One for each thing, at its first place.

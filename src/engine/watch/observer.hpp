@@ -28,7 +28,7 @@ class CtaObserver {
   virtual void end() {}
 
   // In this order for each op, with the op itself before `after`. Unless an observer is `alert`, only
-  // barriers, fences, waits for groups of copies, and the calls and returns of functions with a frame have a
+  // barriers, fences, waits for groups, and the calls and returns of functions with a frame have a
   // `before` and an `after`.
   virtual void before(const Op& /*op*/) {}
   // Every access to global, shared or local memory, before it is made. The words of an mbarrier are not told.

@@ -6,6 +6,7 @@
 //            reads:shared         that one
 //            acquire, release, acq_rel, relaxed; cta, cluster, gpu
 //                                 the order and scope that it has unless its modifiers say otherwise
+//            path:async path:read_only              see Path
 //            waits                as it also does with the modifier .sync
 //            collective, async, carry, selects:2    see Effects
 // condition  As that of a Rule.
@@ -35,7 +36,9 @@ constexpr EffectsRow all_effects[] = {
     {"trap|brkpt", trap},
     {"nanosleep", sleep},
 
-    {"ld|ldu", load, "reads:0"},
+    {"ld", load, "reads:0 path:read_only", "nc"},
+    {"ld", load, "reads:0"},
+    {"ldu", load, "reads:0 path:read_only"},
     {"st", store, "writes:0"},
     {"atom|red", atomic, "reads:0 writes:0 relaxed gpu"},
     {"fence", proxy_fence, "", "mbarrier_init"},
@@ -75,18 +78,18 @@ constexpr EffectsRow all_effects[] = {
     {"cp.async.mbarrier.arrive", copy_arrival, "reads:shared writes:shared async release cta"},
     {"st.async|red.async", signalling_store, "writes:shared async", "$complete"},
     {"st.async|red.async", signalling_store, "writes:0 async"},
-    {"cp.async.bulk|cp.reduce.async.bulk", bulk_copy, "writes:0 reads:1 async"},
+    {"cp.async.bulk|cp.reduce.async.bulk", bulk_copy, "writes:0 reads:1 async path:async"},
     {"st.bulk", bulk_store, "writes:shared"},
-    {"cp.async.bulk.tensor|cp.reduce.async.bulk.tensor", tensor_copy, "writes:0 reads:1 async"},
+    {"cp.async.bulk.tensor|cp.reduce.async.bulk.tensor", tensor_copy, "writes:0 reads:1 async path:async"},
     {"tensormap.replace", map_edit, "writes:0"},
     {"tensormap.cp_fenceproxy", map_publication, "writes:0 reads:1 collective"},
-    {"clusterlaunchcontrol.try_cancel.async", launch_control, "writes:shared async"},
+    {"clusterlaunchcontrol.try_cancel.async", launch_control, "writes:shared async path:async"},
     {"clusterlaunchcontrol.query_cancel", launch_control},
     {"multimem.ld_reduce", multimem, "reads:global"},
     {"multimem.st|multimem.red", multimem, "writes:global"},
-    {"multimem.cp.async.bulk|multimem.cp.reduce.async.bulk", multimem, "writes:0 reads:1 async"},
+    {"multimem.cp.async.bulk|multimem.cp.reduce.async.bulk", multimem, "writes:0 reads:1 async path:async"},
 
-    {"$tex|tld4", texture_fetch, "reads:global"},
+    {"$tex|tld4", texture_fetch, "reads:global path:read_only"},
     {"txq|txq.level|suq", texture_query},
     {"istypep", type_test},
     {"suld.b", surface, "reads:global"},
@@ -99,15 +102,19 @@ constexpr EffectsRow all_effects[] = {
     {"wmma.load.a|wmma.load.b|wmma.load.c", fragment_move, "reads:0 collective"},
     {"wmma.store.d", fragment_move, "writes:0 collective"},
     {"mma|wmma.mma", product, "collective"},
-    {"wgmma.mma_async", warpgroup_product, "reads:shared collective async"},
+    {"wgmma.mma_async", warpgroup_product, "reads:shared collective async path:async"},
     {"wgmma.fence|wgmma.commit_group", product_group, "collective async"},
     {"wgmma.wait_group", product_group, "collective async acquire cta"},
-    {"tcgen05.alloc", tensor_memory, "writes:shared collective"},
-    {"tcgen05.dealloc|tcgen05.relinquish_alloc_permit", tensor_memory, "collective"},
-    {"tcgen05.ld|tcgen05.ld.red|tcgen05.st|tcgen05.wait::ld|tcgen05.wait::st", tensor_memory, "collective async"},
-    {"tcgen05.cp|tcgen05.mma|tcgen05.mma.ws", tensor_memory, "reads:shared async"},
-    {"tcgen05.commit", tensor_memory, "reads:shared writes:shared async"},
-    {"tcgen05.shift|tcgen05.fence::before_thread_sync|tcgen05.fence::after_thread_sync", tensor_memory, "async"},
+
+    {"tcgen05.alloc", tensor_allocation, "writes:shared collective"},
+    {"tcgen05.dealloc|tcgen05.relinquish_alloc_permit", tensor_allocation, "collective"},
+    {"tcgen05.ld|tcgen05.ld.red", tensor_move, "reads:tensor collective async"},
+    {"tcgen05.st", tensor_move, "writes:tensor collective async"},
+    {"tcgen05.wait::ld|tcgen05.wait::st", tensor_wait, "collective async"},
+    {"tcgen05.cp|tcgen05.shift", tensor_fill, "reads:shared writes:tensor async path:async"},
+    {"tcgen05.mma|tcgen05.mma.ws", tensor_product, "reads:shared writes:tensor async path:async"},
+    {"tcgen05.commit", tensor_commit, "reads:shared writes:shared async"},
+    {"tcgen05.fence::before_thread_sync|tcgen05.fence::after_thread_sync", hint},
 };
 // clang-format on
 

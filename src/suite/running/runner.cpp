@@ -70,6 +70,10 @@ void Runner::judge(const Test& test, SharedModule& module, Outcome& outcome) {
   if (attempt.status == Status::success || outcome.report.empty())
     outcome.report += judge_output(test, attempt.output);
   if (attempt.workspace) outcome.notes = attempt.workspace->notes();
+  for (const LaunchResult& launch : attempt.launches) {
+    if (!launch.warnings.empty())
+      outcome.notes.push_back(launch.warnings.substr(0, launch.warnings.size() - 1));
+  }
   expectations_.judge(test, module, attempt, outcome);
 }
 
