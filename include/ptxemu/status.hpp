@@ -29,6 +29,7 @@ enum class Status : int {
   misaligned_address = 716,
   launch_failed = 719,
   cooperative_launch_too_large = 720,
+  tensor_memory_leak = 721,
   not_supported = 801,
   invalid_cluster_size = 912,
 };

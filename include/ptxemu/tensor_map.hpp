@@ -35,10 +35,21 @@ struct TensorTiling {
     bf16,
     f32_ftz,
     tf32,
-    tf32_ftz
+    tf32_ftz,
+    u4,         // Packed, in shared memory too.
+    padded_u4,  // In shared memory, each 16 of these two take 16 bytes.
+    padded_u6
   };
   enum class Interleave : std::uint8_t { none, bytes16, bytes32 };
-  enum class Swizzle : std::uint8_t { none, bytes32, bytes64, bytes128 };
+  enum class Swizzle : std::uint8_t {
+    none,
+    bytes32,
+    bytes64,
+    bytes128,
+    bytes128_atom32,
+    bytes128_atom32_flip8,
+    bytes128_atom64
+  };
   enum class Fill : std::uint8_t { zero, nan };
 
   Type type = Type::u8;
@@ -52,8 +63,19 @@ struct TensorTiling {
   Fill fill = Fill::zero;  // What a load gives outside the tensor.
 };
 
+// What cuTensorMapEncodeIm2col and cuTensorMapEncodeIm2colWide take in place of the box.
+struct Im2col {
+  enum class Mode : std::uint8_t { whole, wide, wide128 };
+
+  std::vector<int> lower_corner{}, upper_corner{};  // W, H and D. A wide one has only W.
+  std::uint32_t channels_per_pixel = 0;
+  std::uint32_t pixels_per_column = 0;
+  Mode mode = Mode::whole;
+};
+
 // These throw Error, saying why: `invalid_value` as the driver would, or else `not_supported`.
 PTXEMU_API TensorMap encode_tensor_map(const TensorTiling& tiling);
+PTXEMU_API TensorMap encode_tensor_map(const TensorTiling& tiling, const Im2col& pixels);
 PTXEMU_API TensorMap with_address(const TensorMap& map, Address address);
 
 }  // namespace ptxemu

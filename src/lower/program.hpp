@@ -121,7 +121,7 @@ std::size_t first_value(const Step& step, std::size_t operand);
 
 // A slot whose value is there from the start.
 struct Input {
-  enum class Kind : std::uint8_t { constant, special, parameter };
+  enum class Kind : std::uint8_t { constant, special, parameter, rank };
 
   Kind kind = Kind::constant;
   Slot slot = 0;

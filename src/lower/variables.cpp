@@ -100,7 +100,8 @@ class Placer {
       const isa::Family family = instruction.operation->effects.family;
       placed_.storage.has_stack |=
           family == stack_allocate || family == stack_save || family == stack_restore;
-      uses_descriptors_ |= family == warpgroup_product;
+      uses_descriptors_ |= family == warpgroup_product || family == tensor_product || family == tensor_fill;
+      placed_.storage.has_ranked_addresses |= instruction.operation->has("cta_group::2");
     }
     placed_.storage.has_stack |= recursive;
     std::uint64_t frame = 0, counted = least_frame;

@@ -56,6 +56,9 @@ struct Storage {
   std::vector<Extent> shared;
   std::vector<Extent> local;
   bool has_stack = false;
+  // Whether the address of a shared variable names its CTA. Code for pairs of CTAs gets from it to the
+  // other's.
+  bool has_ranked_addresses = false;
   // A GPU passes most parameters in registers, so a frame's .param variables do not count against the stack's
   // limit. To make room for them, each byte that does count takes this many.
   std::uint64_t stack_scale = 1;

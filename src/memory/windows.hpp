@@ -12,9 +12,11 @@ namespace ptxemu::memory {
 
 inline constexpr std::uint64_t window_bytes = std::uint64_t{1} << 28;
 
-// A shared address holds an offset in its low 24 bits. Above them stands 0 for the CTA's own memory, or
-// one more than the rank of a CTA of the cluster, so that the window of shared space is twice as wide.
+// A shared address holds an offset in its low 24 bits. Above them stands a tag: 0 for the CTA's own memory,
+// or this plus the rank of a CTA of the cluster, so that the window of shared space is twice as wide. As on a
+// GPU, the addresses of a pair of CTAs differ in bit 24.
 inline constexpr unsigned shared_offset_bits = 24;
+inline constexpr std::uint64_t first_rank_tag = 16;
 
 // Param addresses lie above all local ones, since a function's ld.param may be given either.
 inline constexpr std::uint64_t first_param_address = window_bytes / 2;

@@ -23,6 +23,7 @@ constexpr std::pair<Status, std::string_view> status_names[] = {
     {Status::misaligned_address, "CUDA_ERROR_MISALIGNED_ADDRESS"},
     {Status::launch_failed, "CUDA_ERROR_LAUNCH_FAILED"},
     {Status::cooperative_launch_too_large, "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE"},
+    {Status::tensor_memory_leak, "CUDA_ERROR_TENSOR_MEMORY_LEAK"},
     {Status::not_supported, "CUDA_ERROR_NOT_SUPPORTED"},
     {Status::invalid_cluster_size, "CUDA_ERROR_INVALID_CLUSTER_SIZE"},
 };

@@ -82,11 +82,11 @@ struct CopyRig {
   }
 
   LaunchResult run(Box box, const std::string& body) {
-    const Device device({.check = "all"});
+    const Device device({.gpu = "sm_100", .check = "all"});
     const auto image = device.upload(tile, "image"), global = device.upload(tensor, "tensor");
     box.tiling.address = global.address();
-    const std::string text = R"(.version 8.3
-.target sm_90a
+    const std::string text = R"(.version 8.7
+.target sm_100a
 .address_size 64
 .global .align 128 .b8 edited[128];
 .entry k(.param .u64 image, .param .align 64 .b8 given[128]) {
@@ -102,13 +102,15 @@ fetching:
   cp.async.bulk.global.shared::cta.bulk_group [%image], [tile], 4096;
   cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;
 })";
-    LaunchResult result = device.load(text).kernel().launch({}, image, encode_tensor_map(box.tiling));
+    LaunchResult result = device.load(text).kernel().launch(
+        {}, image, pixels ? encode_tensor_map(box.tiling, *pixels) : encode_tensor_map(box.tiling));
     tile = image.download();
     tensor = global.download();
     return result;
   }
 
   Cells tile = Cells(tile_cells), tensor = Cells(tensor_cells);
+  std::optional<Im2col> pixels;
 };
 
 std::string in_tensor(const Box& box) {
@@ -205,6 +207,91 @@ TEST(TensorCopies, FollowAMapThatTheKernelHasEdited) {
   expect_load(boxes[0], edits, boxes[2]);
 }
 
+// The first cell of each `every` that a load of so many bytes leaves in the tile. The tensor counts from 1.
+Cells loaded_rows(const TensorTiling& tiling, const std::optional<Im2col>& pixels, const std::string& form,
+                  const std::string& operands, unsigned bytes, unsigned count, unsigned every = 4) {
+  CopyRig rig;
+  rig.pixels = pixels;
+  EXPECT_EQ(problems_text(rig.run({tiling}, fmt::format(R"(
+  mbarrier.arrive.expect_tx.shared.b64 _, [full], {};
+  cp.async.bulk.tensor.{}.shared::cluster.global.mbarrier::complete_tx::bytes [tile], {};
+loading:
+  mbarrier.try_wait.parity.shared.b64 %p, [full], 0; @!%p bra loading;)",
+                                                        bytes, form, operands))),
+            "");
+  Cells firsts;
+  for (std::size_t index = 0; index < count; ++index) firsts.push_back(rig.tile[index * every]);
+  return firsts;
+}
+
+TEST(TensorCopies, GatherAndScatterFourRows) {
+  const TensorTiling rows{.type = Type::u32, .sizes = {8, 10}, .strides = {400}, .box = {4, 1}};
+  EXPECT_EQ(loaded_rows(rows, {}, "2d.tile::gather4", "[%map, {4, 7, 0, 10, 2}], [full]", 64, 4),
+            (Cells{705, 5, 0, 205}));
+  CopyRig rig;
+  EXPECT_EQ(problems_text(rig.run({rows},
+                                  "cp.async.bulk.tensor.2d.global.shared::cta.tile::scatter4.bulk_group "
+                                  "[%map, {0, 3, 1, 10, 0}], [tile];")),
+            "");
+  EXPECT_EQ((Cells{rig.tensor[300], rig.tensor[100], rig.tensor[1000], rig.tensor[3]}),
+            (Cells{100'000, 100'004, 1001, 100'015}));
+}
+
+// The cell of a pixel is 1 + 1000 n + 100 h + 20 w.
+TEST(TensorCopies, WalkThePixelsOfIm2col) {
+  TensorTiling images{.type = Type::u32, .sizes = {16, 3, 2, 2}, .strides = {80, 400, 4000}};
+  EXPECT_EQ(loaded_rows(images, Im2col{{-1, 0}, {-1, 0}, 4, 9}, "4d.im2col",
+                        "[%map, {0, 1, 0, 0}], [full], {0, 0}", 144, 9),
+            (Cells{21, 0, 101, 121, 0, 1001, 1021, 0, 1101}));
+  images.element_strides = {1, 2, 1, 1};
+  EXPECT_EQ(loaded_rows(images, Im2col{{-1, -1}, {-1, -1}, 4, 6}, "4d.im2col",
+                        "[%map, {0, -1, 0, 1}], [full], {1, 1}", 96, 6),
+            (Cells{1101, 1141, 0, 0, 0, 0}));
+  images.element_strides = {};
+  images.swizzle = Swizzle::bytes64;
+  Cells wide = loaded_rows(images, Im2col{{0}, {-1}, 16, 2, Im2col::Mode::wide}, "4d.im2col::w",
+                           "[%map, {0, 1, 1, 0}], [full], {1, 1}", 192, 12);
+  EXPECT_EQ((Cells{wide[0], wide[4], wide[9]}), (Cells{141, 1121, 1141}));
+}
+
+TEST(TensorCopies, TakeWholeSlicesOfAnInterleavedTensor) {
+  const TensorTiling slices{.type = Type::u32,
+                            .sizes = {5, 2, 1},
+                            .strides = {400, 800},
+                            .box = {5, 2, 1},
+                            .element_strides = {2, 1, 1},
+                            .interleave = TensorTiling::Interleave::bytes16};
+  EXPECT_EQ(loaded_rows(slices, {}, "3d", "[%map, {1, 0, 0}], [full]", 96, 6),
+            (Cells{5, 13, 0, 105, 113, 0}));
+}
+
+// The tables are the manual's.
+TEST(TensorCopies, SwizzleWiderAtoms) {
+  const auto second_row = [](Swizzle swizzle) {
+    const Cells cells = loaded_rows(
+        {.type = Type::u32, .sizes = {32, 2}, .strides = {400}, .box = {32, 2}, .swizzle = swizzle}, {}, "2d",
+        "[%map, {0, 0}], [full]", 256, 16);
+    return Cells(cells.begin() + 8, cells.end());
+  };
+  EXPECT_EQ(second_row(Swizzle::bytes128_atom32), (Cells{109, 113, 101, 105, 125, 129, 117, 121}));
+  EXPECT_EQ(second_row(Swizzle::bytes128_atom32_flip8), (Cells{111, 115, 103, 107, 127, 131, 119, 123}));
+  EXPECT_EQ(second_row(Swizzle::bytes128_atom64), (Cells{117, 121, 125, 129, 101, 105, 109, 113}));
+}
+
+TEST(TensorCopies, PadAndPackSmallElements) {
+  const auto line = [](Type type) { return TensorTiling{.type = type, .sizes = {256}, .box = {128}}; };
+  const char* const operands = "[%map, {128}], [full]";
+  EXPECT_EQ(loaded_rows(line(Type::u4), {}, "1d", operands, 64, 5), (Cells{17, 21, 25, 29, 100'016}));
+  EXPECT_EQ(loaded_rows(line(Type::padded_u4), {}, "1d", operands, 64, 4, 2),
+            (Cells{17, 100'002, 19, 100'006}));
+  EXPECT_EQ(loaded_rows(line(Type::padded_u6), {}, "1d", operands, 96, 5, 1),
+            (Cells{25, 26, 27, 100'003, 28}));
+  CopyRig rig;
+  rig.tile[4] = 0xff01'c203;
+  EXPECT_EQ(problems_text(rig.run({line(Type::padded_u6)}, store_of({{}, {0}}, false))), "");
+  EXPECT_EQ(rig.tensor[3] & 0xff'ffff, 63U << 18 | 1 << 12 | 2 << 6 | 3);
+}
+
 TEST(TensorCopies, ThatAreWrongEndTheLaunchWithAFinding) {
   const auto expect_finding = [](const Box& mapped, const Box& box, const std::string& words) {
     const std::string text = problems_text(CopyRig().run(mapped, load_of(box)));
@@ -247,10 +334,11 @@ TEST(TensorMaps, ThatAreInvalidOrNotImplementedAreRefusedWithTheReason) {
   expect_refusal({.sizes = {64}, .box = {16}, .swizzle = Swizzle::bytes32}, missing,
                  "shorter than its swizzle");
   expect_refusal({.sizes = {16, 1, 1},
-                  .strides = {16, 16},
+                  .strides = {32, 32},
                   .box = {16, 1, 1},
-                  .interleave = TensorTiling::Interleave::bytes16},
-                 missing, "interleaved");
+                  .interleave = TensorTiling::Interleave::bytes32},
+                 invalid, "needs the swizzle of 32");
+  expect_refusal({.type = Type::padded_u4, .sizes = {128}, .box = {64}}, invalid, "must be 128");
 }
 
 TEST(TensorMaps, TakeAnotherAddressAndKeepTheRest) {

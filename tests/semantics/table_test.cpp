@@ -40,16 +40,15 @@ bool has_function(const isa::Operation& operation, const isa::Signature& signatu
   return static_cast<bool>(lane_function({instruction, {.version = {9, 0}, .target = 100, .device = 100}}));
 }
 
-TEST(InstructionTable, EveryPerThreadFormHasAMeaningButStochasticRoundingOfFourElements) {
+TEST(InstructionTable, EveryPerThreadFormHasAMeaning) {
   std::size_t checked = 0;
   for (const isa::Chapter& chapter :
        {isa::integer_chapter(), isa::floating_chapter(), isa::conversion_chapter(), isa::video_chapter()}) {
     for (const isa::Form& row : chapter.forms) {
       for (const std::string& spelling : spellings_of(row)) {
         const isa::Operation operation(spelling);
-        const bool refused = operation.has("rs") && isa::name(operation.type()).ends_with("x4");
         for (const isa::Signature& signature : isa::resolve(operation).signatures) {
-          EXPECT_EQ(has_function(operation, signature), !refused) << spelling;
+          EXPECT_TRUE(has_function(operation, signature)) << spelling;
           ++checked;
         }
       }

@@ -22,8 +22,10 @@ Shadow& shadow_of(const Area& area) { return static_cast<Shadow&>(*area.history)
 bool subsumes(Manner later, Manner earlier) { return later == earlier || later == plain_write; }
 
 bool takes_over(const Stamp& later, std::uint32_t thread, const Stamp& earlier) {
+  // Whoever has waited for the later of a queue has waited for the earlier.
   return earlier.thread == thread && earlier.cta == later.cta && earlier.width == later.width &&
-         earlier.queue == 0 && later.queue == 0 && subsumes(later.manner, earlier.manner);
+         earlier.queue == later.queue && (later.queue == 0 || !later.manner.writes()) &&
+         subsumes(later.manner, earlier.manner);
 }
 
 }  // namespace
@@ -66,7 +68,8 @@ Judge::Verdict Judge::judge(const Site& site, const Stamp& earlier, bool reports
   Verdict verdict = Verdict::ordered;
   for (std::uint64_t part = 0; part < site.bytes; part += stride) {
     const Stamp one = earlier.at(part), other = later.at(part);
-    if (order_.precedes(one, other.thread)) {
+    if (order_.precedes(one, other.thread) ||
+        (site.area.space == isa::Space::tensor && is_piped_before(one, other))) {
       if (!demands || meets_demand(site.area, one, other.thread)) continue;
       report(site.area, one, other, site.offset + part, demand_);
       verdict = Verdict::race;
@@ -79,6 +82,13 @@ Judge::Verdict Judge::judge(const Site& site, const Stamp& earlier, bool reports
     verdict = Verdict::race;
   }
   return verdict;
+}
+
+bool Judge::is_piped_before(Stamp earlier, const Stamp& later) const {
+  const std::vector<engine::Op>& ops = cta_.launch->code.ops;
+  earlier.queue = 0;
+  return is_pipelined(*ops[earlier.op].step) && is_pipelined(*ops[later.op].step) &&
+         order_.precedes(earlier, later.thread);
 }
 
 bool Judge::meets_demand(const Area& area, const Stamp& earlier, std::uint32_t thread) const {
@@ -97,7 +107,7 @@ bool Judge::is_harmless(const Site& site, const Stamp& earlier, const Stamp& lat
   if (launch_.warps_are_threads && share_warp(earlier, later) &&
       (earlier.thread % warp_size == 0 || later.thread % warp_size == 0))
     return true;
-  if (!later.manner.writes()) return false;
+  if (!later.manner.writes() || site.area.space == isa::Space::tensor) return false;
   if (earlier.manner.writes() && writes_the_same(site.area, earlier, later, at, size)) return true;
   const bool needs_no_fence =
       earlier.manner.scope() == Scope::plain ? !earlier.manner.writes() : later.manner == plain_write;

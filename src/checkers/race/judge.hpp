@@ -51,6 +51,7 @@ class Judge {
 
   bool is_stale(const Area& area, const Stamp& stamp) const;
   Verdict judge(const Site& site, const Stamp& earlier, bool reports = true);
+  bool is_piped_before(Stamp earlier, const Stamp& later) const;
   bool meets_demand(const Area& area, const Stamp& earlier, std::uint32_t thread) const;
   bool is_harmless(const Site& site, const Stamp& earlier, const Stamp& later, std::uint64_t at,
                    std::uint64_t size) const;

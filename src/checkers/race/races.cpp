@@ -126,6 +126,14 @@ class CtaRaces final : public CtaObserver {
     note(footprint, used);
   }
 
+  void touch_tensor(const Footprint& footprint) override {
+    Stamp stamp = stamp_for(footprint);
+    if (footprint.until) order_.enqueue(stamp, *footprint.until);
+    judge_.begin_access(&footprint);
+    judge_.record(*footprint.area, footprint.first, footprint.bytes, stamp,
+                  footprint.threads->first_thread());
+  }
+
   void release(std::uint32_t warp, std::uint32_t lanes, engine::Phase into) override {
     order_.release(warp, lanes, into);
   }

@@ -15,11 +15,12 @@ const char* access_noun(const lower::Step& step, const Stamp& access) {
   if (step.kind == lower::Step::Kind::atomic) return "atomic update";
   if (step.effects().path == isa::Path::read_only) return "non-coherent read";
   if (step.is(isa::Family::tensor_copy) && access.queue == 0) return "use of a tensor map";
+  if (step.is(isa::Family::tensor_allocation) && !step.effects().writes) return "deallocation";
   if (access.queue != 0) return access.manner.writes() ? "asynchronous write" : "asynchronous read";
   return access.manner.writes() ? "write" : "read";
 }
 
-std::string missing_synchronisation(const Race& race, Scope apart) {
+std::string missing_synchronisation(const Race& race, const lower::Step& first, Scope apart) {
   const Stamp &earlier = race.earlier, &later = race.later;
   const char* const scope = apart == Scope::cta ? "cta" : apart == Scope::cluster ? "cluster" : "gpu";
   if (race.unmet == Demand::no_write)
@@ -34,6 +35,13 @@ std::string missing_synchronisation(const Race& race, Scope apart) {
   if (race.unmet == Demand::map_fences)
     return "a proxy fence that releases the map (fence.proxy.tensormap::generic.release, or "
            "tensormap.cp_fenceproxy), and after it one in this block that acquires it";
+  if (is_pipelined(first))
+    return "a tcgen05.commit after the earlier one, and a wait for its mbarrier before the later";
+  if (first.is(isa::Family::tensor_move))
+    return fmt::format(
+        "a tcgen05.wait::{} after the earlier one, and then a barrier or an mbarrier unless the same warp "
+        "does both",
+        earlier.manner.writes() ? "st" : "ld");
   if (earlier.queue != 0)
     return "a wait for the asynchronous operation, and a barrier after it if another thread waits";
   if (race.lacks_only_acquire) {
@@ -118,9 +126,9 @@ Finding describe_race(const engine::Cta& cta, const Race& race) {
       engine::make_finding(cta, later, race.later.thread, Finding::Kind::race,
                            fmt::format("race in {} memory: {} after {}", isa::name(race.area.space),
                                        access_noun(*later.step, race.later), earlier_noun));
-  finding.notes = {
-      "both touch " + describe(cta, race.area, race.offset),
-      "missing: " + missing_synchronisation(race, distance(race.earlier, race.later, cluster_size))};
+  finding.notes = {"both touch " + describe(cta, race.area, race.offset),
+                   "missing: " + missing_synchronisation(race, *earlier.step,
+                                                         distance(race.earlier, race.later, cluster_size))};
   if (holds_a_pointer(cta, race, earlier, later)) finding.notes[0] += ", which holds a pointer";
   const Dim3 block =
       engine::cta_position(launch, race.earlier.cta / cluster_size, race.earlier.cta % cluster_size);

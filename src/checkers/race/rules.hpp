@@ -64,12 +64,17 @@ enum class Demand : std::uint8_t {
 
 inline Demand demand_of(const Footprint& footprint) {
   const isa::Path path = footprint.op->step->effects().path;
-  if (path == isa::Path::generic) return Demand::nothing;
   const isa::Space space = footprint.area->space;
+  if (path == isa::Path::generic || space == isa::Space::tensor) return Demand::nothing;
   if (path == isa::Path::read_only) return space == isa::Space::global ? Demand::no_write : Demand::nothing;
   if (!footprint.until) return Demand::map_fences;
   if (footprint.intent != engine::Intent::write) return Demand::proxy_fence;
   return space == isa::Space::shared ? Demand::settling : Demand::nothing;
+}
+
+// The tensor core takes these in the order in which they were issued.
+inline bool is_pipelined(const lower::Step& step) {
+  return step.is(isa::Family::tensor_product) || step.is(isa::Family::tensor_fill);
 }
 
 inline bool publishes_a_map(const Footprint& footprint) {

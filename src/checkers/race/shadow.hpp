@@ -1,7 +1,7 @@
 // The accesses to each byte of an area that a later one could still race with.
 //
 // A cell stands for 64 bytes, and one stamp in it for all the threads that cover it side by side. Only where
-// accesses are less regular is it split, into words and then into bytes.
+// accesses are less regular is it split, into chunks, then words and then bytes.
 #pragma once
 
 #include <algorithm>
@@ -25,7 +25,7 @@ struct Cell {
 
 class Shadow final : public engine::Area::History {
  public:
-  static constexpr std::array<std::uint64_t, 3> cell_bytes{64, 4, 1};
+  static constexpr std::array<std::uint64_t, 4> cell_bytes{64, 16, 4, 1};
 
   explicit Shadow(std::uint64_t bytes) : cells_((bytes / cell_bytes[0] + 1) * sizeof(Cell)) {}
 
@@ -34,7 +34,9 @@ class Shadow final : public engine::Area::History {
   void for_each_cell(std::uint64_t first, std::uint64_t count, Visit visit) {
     Cell* const cells = reinterpret_cast<Cell*>(cells_.data());
     if (Cell& cell = cells[first / 64]; count == 4 && first % 4 == 0 && cell.stamp.is_split) {
-      if (Cell& word = cell.next[first / 4 % 16]; !word.stamp.is_split) return visit(word, first, 4);
+      if (Cell& chunk = cell.next[first / 16 % 4]; chunk.stamp.is_split) {
+        if (Cell& word = chunk.next[first / 4 % 4]; !word.stamp.is_split) return visit(word, first, 4);
+      }
     }
     descend<0>(cells, 0, first, first + count, visit);
   }

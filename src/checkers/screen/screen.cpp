@@ -51,8 +51,8 @@ unsigned granule_shift(const lower::Program& program, Space space) {
     } else if (!step.is_access() && step.effects().may_write(space)) {
       bytes = std::min(bytes, step.is(isa::Family::copy)
                                   ? static_cast<unsigned>(step.form->operands[2].values[0].bits)
-                              : step.is(isa::Family::surface) ? 1
-                                                              : 4);
+                              : step.is(isa::Family::surface) || step.form->operation->has("cp_mask") ? 1
+                                                                                                      : 4);
     }
   }
   return std::countr_zero(bytes);
@@ -110,6 +110,11 @@ class CtaScreen final : public CtaObserver {
                       screen_.known_.forgets_nothing);
     if (footprint.until) return begin_copy(footprint);
     heed(shared_->note(footprint, role_in_cta(footprint)), footprint);
+  }
+
+  void touch_tensor(const Footprint& footprint) override {
+    if (screen_.known_.of_shared != Scrutiny::exact)
+      suspect(cta.watch->areas.shared(), *footprint.op, Scrutiny::exact);
   }
 
   void after(const Op& op, const Op* next) override {

@@ -56,7 +56,8 @@ Taint TaintFollower::stored_taint(const Op& store, unsigned element, std::uint32
 void TaintFollower::before(const Op& op) {
   if (!alert) return;
   const lower::Step& step = *op.step;
-  if (engine::is_opaque(step)) return follow_opaque(op);
+  if (engine::is_opaque(step) || step.is(isa::Family::tensor_move) || step.is(isa::Family::tensor_allocation))
+    return follow_opaque(op);
   if (step.effects().collective) return;
   if (step.kind != StepKind::restore && !lower::is_call(step) &&
       std::ranges::none_of(step.sources, [&](lower::Slot slot) { return taints.any(slot); })) {
@@ -74,7 +75,7 @@ void TaintFollower::before(const Op& op) {
   update_alert();
 }
 
-// Its results are left for `ran_opaque`.
+// Its results are left for `ran_opaque` or `moved_tensor`.
 void TaintFollower::follow_opaque(const Op& op) {
   const auto& sources = op.step->sources;
   if (std::ranges::none_of(sources, [&](lower::Slot slot) { return taints.any(slot); })) return;

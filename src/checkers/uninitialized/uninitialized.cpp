@@ -10,6 +10,7 @@
 #include "checkers/taint/follower.hpp"
 #include "checkers/uninitialized/marks.hpp"
 #include "checkers/uninitialized/probe.hpp"
+#include "checkers/uninitialized/tensor_gaps.hpp"
 #include "engine/run/finding_log.hpp"
 #include "engine/state/fault.hpp"
 #include "semantics/scalar_types.hpp"
@@ -19,6 +20,8 @@ namespace {
 
 using engine::Intent;
 using engine::Op;
+using semantics::matrix::Cell;
+using semantics::matrix::TensorMove;
 using StepKind = lower::Step::Kind;
 using Use = Taint::Use;
 
@@ -91,6 +94,34 @@ class CtaUninitialized final : public TaintFollower {
     }
     spans_.clear();
     read_ = {};
+    update_alert();
+  }
+
+  // All that tensor memory holds counts as a part of a product.
+  void moved_tensor(const Op& op, std::uint32_t warp, const TensorMove& move, Cell origin) override {
+    const bool loads = op.step->effects().reads.has_value();
+    if (loads && !has_gaps(cta.tensor, move, origin)) return;
+    for (unsigned index = 0; index < move.registers; ++index) {
+      const Cell first = origin + move.of_register(index);
+      const lower::Slot slot = loads ? op.step->results[index]
+                                     : op.step->sources[op.step->sources.size() - move.registers + index];
+      if (!loads && taints.lanes(slot, warp) == 0) continue;
+      for (std::uint32_t lane = 0; lane < engine::warp_size; ++lane) {
+        const std::uint32_t thread = warp * engine::warp_size + lane;
+        const Cell cell = first + move.of_thread(lane);
+        if (!loads) {
+          set_gaps(cta.tensor, move, cell, taints.get(slot, thread).bits);
+        } else if (const std::uint64_t bits = gap_bits(cta.tensor, move, cell); bits != 0) {
+          if (std::string& gap = checker_.first_gaps[&op]; gap.empty())
+            gap = fmt::format("column {} of lane {} of tensor memory, or at what went into it", cell.column,
+                              cell.row);
+          taints.set(slot, thread, {bits, code.index_of(&op), Use::product});
+          // That of .red.
+          if (op.step->results.size() > move.registers)
+            taints.set(op.step->results.back(), thread, {UINT32_MAX, code.index_of(&op), Use::product});
+        }
+      }
+    }
     update_alert();
   }
 

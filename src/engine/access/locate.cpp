@@ -89,11 +89,11 @@ Resolved resolve(const Cta& cta, Space space, std::uint64_t address) {
   }
   if (space == Space::param && address < memory::first_param_address) space = Space::local;
   if (space != Space::shared) return {space, address};
-  const std::uint64_t rank = address >> memory::shared_offset_bits;
-  const Cta* owner = rank == 0                          ? &cta
-                     : rank <= cta.place.cluster.size() ? cta.place.cluster[rank - 1].get()
-                                                        : nullptr;
-  return {space, owner != nullptr ? address - (rank << memory::shared_offset_bits) : address, owner};
+  const std::uint64_t tag = address >> memory::shared_offset_bits, rank = tag - memory::first_rank_tag;
+  const Cta* owner = tag == 0                          ? &cta
+                     : rank < cta.place.cluster.size() ? cta.place.cluster[rank].get()
+                                                       : nullptr;
+  return {space, owner != nullptr ? address - (tag << memory::shared_offset_bits) : address, owner};
 }
 
 std::uint64_t extent_bytes(const Cta& cta, Space space, const lower::Extent& extent) {

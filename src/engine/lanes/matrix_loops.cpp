@@ -26,6 +26,14 @@ f32 from_e4m3(u32 word, unsigned /*bits*/) {
   const u32 magnitude = word & 0x7f;
   return 0x1p8F * F16::widen((word & 0x80) << 8 | magnitude << 7 | (magnitude == 0x7f ? 0x7c00 : 0));
 }
+f32 from_e3m2(u32 word, unsigned /*bits*/) {
+  return 0x1p12F * F16::widen((word & 0x20) << 10 | (word & 0x1f) << 8);
+}
+f32 from_e2m3(u32 word, unsigned /*bits*/) {
+  return 0x1p14F * F16::widen((word & 0x20) << 10 | (word & 0x1f) << 7);
+}
+// In a byte, it lies where an e2m3 has the same bits.
+f32 from_e2m1(u32 word, unsigned bits) { return from_e2m3(word << (8 - bits) / 2 & 0x3c, bits); }
 f32 from_signed(u32 word, unsigned bits) {
   return static_cast<f32>(static_cast<s32>(word << (32 - bits)) >> (32 - bits));
 }
@@ -142,6 +150,12 @@ Variants<Widen> widener(isa::Type element) {
       return variants_of<WidenElements<from_e4m3>>;
     case Type::e5m2:
       return variants_of<WidenElements<from_e5m2>>;
+    case Type::e3m2:
+      return variants_of<WidenElements<from_e3m2>>;
+    case Type::e2m3:
+      return variants_of<WidenElements<from_e2m3>>;
+    case Type::e2m1:
+      return variants_of<WidenElements<from_e2m1>>;
     case Type::s8:
     case Type::s4:
       return variants_of<WidenElements<from_signed>>;

@@ -23,6 +23,8 @@ constexpr s32 bias = 127;
 constexpr s32 of_zero = -4096, of_unknown = 12288;
 // Between these, f32 holds every product that counts, and every factor that scales one.
 constexpr s32 lowest_alignment = -100, highest_alignment = 120;
+// The same for the sums of groups, which keep more bits.
+constexpr s32 lowest_group = -80, highest_group = 100;
 // Each product is less than 2^27 units, so 32 bits hold the sum of this many.
 constexpr unsigned terms_in_a_word = 16;
 
@@ -82,7 +84,7 @@ struct Lanes {
       values = reinterpret_cast<Integers>(values) == static_cast<s32>(semantics::matrix::hole) ? 0 : values;
     }
     exponents_of(exponents, values, Integers{} + least_exponent);
-    if (factors.scales != nullptr) {
+    if (factors.scales != nullptr && summation.group == 1) {
       Floats scales;
       load(scales, factors.scales[band].lanes.data() + lane);
       // Where products are not grouped, a line has one scale, which is a power of two.
@@ -254,6 +256,64 @@ struct Tile {
     });
   }
 
+  // Each quarter of the depth is a group. f32 holds its sum exactly, with its scales too, and f64 the total.
+  void multiply_groups(const Summation& summation, const RowsAt* a, const ColumnsAt* b, const Plane* a_scales,
+                       const ColumnsAt* b_scales, const Floats* c, u32 lane) {
+    Floats terms[registers][quad + 1];
+    Integers largest[registers];
+    unrolled<registers>([&](std::size_t index) {
+      terms[index][quad] = c[index];
+      Lanes<Host>::exponents_of(largest[index], c[index], Integers{} + summation.least_sum);
+    });
+    unrolled<quad>([&](auto group) {
+      Floats parts[registers] = {};
+#pragma GCC unroll 4
+      for (unsigned k = group * summation.group; k < (group + 1) * summation.group; ++k) {
+        unrolled<registers>([&](std::size_t index) {
+          Floats rows, columns;
+          load(rows, a[k].values[index / 2].lanes.data() + lane);
+          Host::repeat_quad(columns, &b[k].values[index % 2 * quad]);
+          Host::add_exact_product(parts[index], rows, columns);
+        });
+      }
+      unrolled<registers>([&](std::size_t index) {
+        Floats quarters, of_rows, of_columns;
+        load(quarters, a_scales[index / 2].lanes.data() + lane);
+        Lanes<Host>::template spread<group>(reinterpret_cast<f32*>(&of_rows), quarters,
+                                            std::make_integer_sequence<int, Lanes<Host>::width>());
+        Host::repeat_quad(of_columns, &b_scales[group].values[index % 2 * quad]);
+        Integers exponent, other;
+        Lanes<Host>::exponents_of(exponent, of_rows, Integers{} + summation.least_scale);
+        Lanes<Host>::exponents_of(other, of_columns, Integers{} + summation.least_scale);
+        exponent = parts[index] == 0 ? of_zero : exponent + other;
+        terms[index][group] = parts[index] * (of_rows * of_columns);
+        doubts |= (exponent - lowest_group) & (of_zero / 2 - exponent);
+        doubts |= 0x7f7f'ffff - (reinterpret_cast<Integers>(terms[index][group]) & 0x7fff'ffff);
+        raise(largest[index], exponent);
+      });
+    });
+    unrolled<registers>(
+        [&](std::size_t index) { add_groups(sums[index], summation, terms[index], largest[index]); });
+  }
+
+  void add_groups(Floats& sum, const Summation& summation, const Floats* terms, Integers& largest) {
+    using Doubles [[gnu::vector_size(2 * sizeof(Floats))]] = double;
+    using Longs [[gnu::vector_size(2 * sizeof(Floats))]] = std::int64_t;
+    doubts |= (highest_group - largest) | ((largest - lowest_group) & (of_zero / 2 - largest));
+    raise<Integers>(largest, Integers{} + lowest_group);
+    const auto scale = reinterpret_cast<Words>(bias + summation.kept_bits - largest) << 23;
+    Doubles total{};
+    unrolled<quad + 1>([&](std::size_t index) {
+      const Floats units = terms[index] * reinterpret_cast<Floats>(scale);
+      const Integers is_whole = (reinterpret_cast<Integers>(units) & 0x7fff'ffff) >= (bias + 23) << 23;
+      const Floats cut =
+          __builtin_convertvector(__builtin_convertvector(is_whole ? 0 : units, Integers), Floats);
+      total += __builtin_convertvector(is_whole ? units : cut, Doubles);
+    });
+    total = reinterpret_cast<Doubles>(reinterpret_cast<Longs>(total) & -(std::int64_t{1} << (52 - 23)));
+    sum = __builtin_convertvector(total, Floats) * reinterpret_cast<Floats>((2U * bias << 23) - scale);
+  }
+
   Floats sums[registers];  // A std::array would drop the attribute.
   Integers doubts{};       // Negative in a lane where one of them may be wrong.
 };
@@ -317,7 +377,7 @@ struct TensorCore::ArrangeB {
   }
 };
 
-template <bool InHalves>
+template <bool InHalves, bool InGroups>
 struct TensorCore::Multiply {
   template <InstructionSet Set>
   static void run(const TensorCore& core, const Factors& a, const Factors& b, const View* c, const Target* d,
@@ -325,7 +385,17 @@ struct TensorCore::Multiply {
     using Host = Vectors<Set>;
     const Summation summation = core.summation_;
     for (unsigned across = 0; across < b.bands; ++across) {
+      const ColumnsAt* const columns =
+          reinterpret_cast<const ColumnsAt*>(b.arranged) + std::size_t{across} * summation.depth;
+      alignas(Plane) std::array<ColumnsAt, quad> scales;
+      if constexpr (InGroups) {
+        transpose({scales[0].values.data(), scales[1].values.data(), scales[2].values.data(),
+                   scales[3].values.data()},
+                  b.scales[across]);
+      }
       for (unsigned down = 0; down < a.bands; down += 2) {
+        const RowsAt* const rows =
+            reinterpret_cast<const RowsAt*>(a.arranged) + std::size_t{down} / 2 * summation.depth;
         const unsigned first = 2 * (across * a.bands + down), count = down + 1 < a.bands ? 4 : 2;
         for (u32 lane = 0; lane < warp_size; lane += Lanes<Host>::width) {
           Tile<Host, InHalves> tile;
@@ -335,12 +405,10 @@ struct TensorCore::Multiply {
           });
           if (core.is_plain_) {
             tile = {.doubts = ~tile.doubts};
+          } else if constexpr (InGroups) {
+            tile.multiply_groups(summation, rows, columns, a.scales + down, scales.data(), addends, lane);
           } else {
-            tile.multiply(
-                summation,
-                reinterpret_cast<const RowsAt*>(a.arranged) + std::size_t{down} / 2 * summation.depth,
-                reinterpret_cast<const ColumnsAt*>(b.arranged) + std::size_t{across} * summation.depth,
-                addends, lane);
+            tile.multiply(summation, rows, columns, addends, lane);
           }
           if (Host::any(tile.doubts)) [[unlikely]] {
             // What is written must wait until C has been read.
@@ -369,10 +437,12 @@ struct TensorCore::Multiply {
 
 TensorCore::TensorCore(const Summation& summation, unsigned packed, InstructionSet set, bool plain)
     : summation_(summation),
-      is_plain_(plain || summation.group > 1),
+      is_plain_(plain),
       arrange_a_(variants_of<ArrangeA>[set]),
       arrange_b_(variants_of<ArrangeB>[set]),
-      multiply_((summation.in_halves ? variants_of<Multiply<true>> : variants_of<Multiply<false>>)[set]) {
+      multiply_((summation.group > 1   ? variants_of<Multiply<false, true>>
+                 : summation.in_halves ? variants_of<Multiply<true, false>>
+                                       : variants_of<Multiply<false, false>>)[set]) {
   std::array<std::uint8_t, greatest_depth> place_of{};
   for (unsigned place = 0; place < summation.depth; ++place) place_of[summation.k_at(place)] = place;
   for (unsigned index = 0; index < summation.depth; ++index) {

@@ -38,7 +38,7 @@ class TensorCore {
  private:
   struct ArrangeA;
   struct ArrangeB;
-  template <bool InHalves>
+  template <bool InHalves, bool InGroups>
   struct Multiply;
 
   float by_definition(const Factors& a, const Factors& b, unsigned row, unsigned column, float c) const;

@@ -5,7 +5,7 @@
 
 #include "engine/ops/binding.hpp"
 #include "engine/ops/team.hpp"
-#include "semantics/atomic.hpp"
+#include "semantics/warp_reduction.hpp"
 
 namespace ptxemu::engine {
 namespace {
@@ -171,12 +171,12 @@ void match_all(const Team& team) {
 }
 
 void reduce_lanes(const Team& team) {
-  const auto combine =
-      *static_cast<const semantics::AtomicFunction*>(team.op.kept<Collective>().details.get());
+  const auto& reduction =
+      *static_cast<const semantics::WarpReduction*>(team.op.kept<Collective>().details.get());
   const PerLane<Word> a = team.read<Word>(0);
-  std::uint64_t total = a[lowest_bit(team.lanes)];
-  for_each_bit(team.lanes & (team.lanes - 1), [&](Word lane) { total = combine(total, a[lane], 0); });
-  team.write(0, in_every_lane(static_cast<Word>(total)));
+  Word total = reduction.first(a[lowest_bit(team.lanes)]);
+  for_each_bit(team.lanes & (team.lanes - 1), [&](Word lane) { total = reduction.next(total, a[lane]); });
+  team.write(0, in_every_lane(total));
 }
 
 void elect(const Team& team) {
@@ -199,7 +199,7 @@ Collective collective_of(const isa::Operation& operation) {
       if (operation.has("any")) return {is_wide ? match_any<std::uint64_t> : match_any<Word>};
       return {is_wide ? match_all<std::uint64_t> : match_all<Word>};
     case isa::Family::reduction:
-      return {operation.type() != isa::Type::f32 ? reduce_lanes : nullptr};
+      return {.run = reduce_lanes, .details = std::make_shared<const semantics::WarpReduction>(operation)};
     case isa::Family::election:
       return {elect};
     case isa::Family::active_mask:
@@ -217,12 +217,6 @@ Handler* bind_warp(Op& op, Binding& binding) {
   Collective collective = collective_of(operation);
   if (!operation.effects.waits) collective.members = Collective::Members::active;
   if (binding.code.mode.plain) collective.run_for_all = nullptr;
-  if (collective.run == nullptr) return nullptr;
-  if (collective.run == reduce_lanes) {
-    const auto combine = semantics::atomic_function(operation, operation.type(), true);
-    if (combine == nullptr) return nullptr;
-    collective.details = std::make_shared<const semantics::AtomicFunction>(combine);
-  }
   return bind_collective(op, std::move(collective));
 }
 

@@ -42,7 +42,7 @@ bool depends_on_order(const lower::Program& program) {
   std::optional<std::string> name;
   bool reads = false;
   for (const lower::Step& step : program.steps) {
-    if (uses_heap(step)) return true;
+    if (uses_heap(step) || step.is(isa::Family::launch_control)) return true;
     if (!is_shared_on_purpose(step)) continue;
     if (step.kind == Kind::load) {
       reads = true;

@@ -77,6 +77,13 @@ void Worker::await_turn(const Cta& cta) {
   has_turn_ = true;
 }
 
+std::optional<std::uint64_t> Worker::cancel_cluster() {
+  const Share share = grid_.take(1, number);
+  if (share.first == share.end) return std::nullopt;
+  ctas_done_ += launch_.cluster.count();
+  return grid_.cluster_at(share.first);
+}
+
 void Worker::look_up(Clock::time_point now, Cta& cta, const Op* op) {
   if (grid_.is_cut_off(cta.place.cluster_index)) throw Abandoned{};
   const auto taken = now - grid_.start();

@@ -37,6 +37,7 @@ class Worker final : private Supervisor {
  private:
   void checkpoint(Cta& cta, const Op* op) override;
   void await_turn(const Cta& cta) override;
+  std::optional<std::uint64_t> cancel_cluster() override;
   void look_up(Clock::time_point now, Cta& cta, const Op* op);
 
   std::unique_ptr<Cluster> fresh_cluster();

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "engine/ops/tensor_memory/tensor_memory.hpp"
 #include "engine/run/hangs.hpp"
 #include "engine/state/batch.hpp"
 #include "engine/watch/watch.hpp"
@@ -22,6 +23,7 @@ void set_launch_inputs(Cta& cta) {
   const Launch& launch = *cta.launch;
   for (const lower::Input& input : launch.code.program.inputs) {
     if (input.kind == lower::Input::Kind::constant) cta.registers.replace(input.slot, {input.bits});
+    if (input.kind == lower::Input::Kind::rank) cta.registers.replace(input.slot, {cta.place.rank});
     if (input.kind == lower::Input::Kind::parameter) {
       cta.registers.replace(input.slot, {parameter_value(input, launch.parameters)});
     }
@@ -139,7 +141,7 @@ void Cta::begin(std::uint64_t cluster_number) {
   if (place.batched < geometry->ctas) schedule.keep(geometry->warps_before_cta(place.batched));
   waits.clear();
   first_fault.reset();
-  if (code.is_asynchronous) async = {};
+  if (code.is_asynchronous || !async.tensor.allocations.empty()) async = {};
   pace = {};
   // What an earlier CTA left there would make results depend on the number of host threads.
   if (storage.shared_bytes != 0) std::memset(storage.shared.data(), 0, storage.shared_bytes * geometry->ctas);
@@ -164,6 +166,7 @@ bool Cta::run_round() {
   }
   if (!finished()) return pace.paused_at == nullptr;
   if (first_fault) throw Fault(*std::exchange(first_fault, nullptr));
+  if (!async.tensor.allocations.empty()) fail_tensor_leak(*this);
   notify(*this, &CtaObserver::end);
   return true;
 }

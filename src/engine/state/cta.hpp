@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,6 +30,9 @@ class Supervisor {
 
   // Returns once all clusters before the CTA's have finished. May throw, too.
   virtual void await_turn(const Cta& cta) = 0;
+
+  // Takes a cluster that has not started out of the launch, and gives its index.
+  virtual std::optional<std::uint64_t> cancel_cluster() = 0;
 
   unsigned number = 0;  // Among those of the launch.
   queue::Budget ops_left = queue::unlimited;
@@ -202,6 +206,7 @@ struct Cta {
   Printed printed;
   Waits waits;
   AsyncState async;
+  TensorMemory tensor;
   std::shared_ptr<struct Fault> first_fault;  // Of a batch whose earlier CTAs still run.
 
   std::vector<Plane> planes;  // Room for the operands of a matrix product,

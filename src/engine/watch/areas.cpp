@@ -21,6 +21,12 @@ std::string describe(const Cta& cta, const Area& area, std::uint64_t offset, con
     return within(fmt::format("the {} at {:#x}", is_heap ? "malloc block" : "allocation", allocation.address),
                   offset);
   }
+  if (area.space == Space::tensor) {
+    using semantics::matrix::strip_lanes, semantics::matrix::tensor_columns;
+    const std::uint64_t lane = offset / 4 / tensor_columns * strip_lanes;
+    return fmt::format("column {} of lanes {} to {}, in block {}", offset / 4 % tensor_columns, lane,
+                       lane + strip_lanes - 1, to_text(area.owner->place.position));
+  }
   const lower::Storage& storage = cta.launch->code.program.storage;
   if (area.space == Space::local) offset %= cta.storage.local_stride;
   for (const lower::Extent& extent : area.space == Space::shared ? storage.shared : storage.local) {
@@ -82,8 +88,9 @@ CtaAreas::CtaAreas(GlobalAreas& global, Cta& cta)
              .bytes = cta.storage.local_stride * cta.geometry->warp_count * warp_size,
              .host = cta.storage.local.data(),
              .owner = &cta},
+      tensor_{
+          .space = Space::tensor, .bytes = tensor_offset(semantics::matrix::tensor_lanes, 0), .owner = &cta},
       shared_written_(shared_.bytes),
-
       windows_(cta.launch->code.cache_entries) {
   if (!cta.launch->memory.tracks_writes()) return;
   shared_.written = &shared_written_;

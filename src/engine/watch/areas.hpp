@@ -64,6 +64,10 @@ class CtaAreas {
   void begin();
   Area& shared() { return shared_; }
   Area& local() { return local_; }
+  Area& tensor() { return tensor_; }
+  static constexpr std::uint64_t tensor_offset(std::uint64_t lane, std::uint64_t column) {
+    return 4 * (lane / semantics::matrix::strip_lanes * semantics::matrix::tensor_columns + column);
+  }
 
   // That of the region which the op has cached.
   const Window& planned_window(const Op& op, Intent intent) {
@@ -86,7 +90,7 @@ class CtaAreas {
 
   GlobalAreas& global_;
   Cta* cta_;
-  Area shared_, local_;
+  Area shared_, local_, tensor_;
   memory::Written shared_written_;
   std::vector<Window> windows_;  // The last of each op.
   Window passing_;               // One that does not last.

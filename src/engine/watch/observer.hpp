@@ -33,7 +33,14 @@ class CtaObserver {
   virtual void before(const Op& /*op*/) {}
   // Every access to global, shared or local memory, before it is made. The words of an mbarrier are not told.
   virtual void touch(const Footprint& /*footprint*/) {}
+  // The same for tensor memory, whose area has a word for each column of each strip of lanes.
+  virtual void touch_tensor(const Footprint& /*footprint*/) {}
   virtual void after(const Op& /*op*/, const Op* /*next*/) {}
+
+  // The warp has run a tcgen05.ld or .st, whose address was that of the cell.
+  virtual void moved_tensor(const Op& /*op*/, std::uint32_t /*warp*/,
+                            const semantics::matrix::TensorMove& /*move*/,
+                            semantics::matrix::Cell /*origin*/) {}
 
   // Those threads have run a matrix, texture or surface instruction. To learn what depends on what, an
   // observer may change its data and `repeat` it, unseen, and then has to put everything back.

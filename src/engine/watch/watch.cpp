@@ -127,6 +127,7 @@ const Op* CtaWatch::run_and_tell(const Op* op) {
       watch_.areas.forget_malloc_block(cta_.registers.get(op->sources[0], thread));
     });
   }
+  if (op->uses_tensor_load) await(cta_.async.tensor_loads, cta_.active().warps);
   tell(&CtaObserver::before, *op);
   const Op* const next = op->run(cta_, op);
   tell(&CtaObserver::after, *op, next);
@@ -300,6 +301,44 @@ void CtaWatch::copy(const Op& op, std::uint32_t thread, const Request& to, const
   target.until = until;
   target.data = data;
   if (target.area != nullptr) deliver(target);
+}
+
+void CtaWatch::access_tensor(const Op& op, std::uint32_t thread, const Cta& owner,
+                             semantics::matrix::Cell first, std::uint32_t columns, Intent intent,
+                             std::optional<Phase> until) {
+  const Mask alone = Mask::of(thread / warp_size, 1U << thread % warp_size);
+  const std::uint64_t offset = CtaAreas::tensor_offset(first.row, first.column);
+  const std::uint32_t bytes = CtaAreas::tensor_offset(0, columns);
+  Footprint footprint{{.geometry = cta_.geometry,
+                       .threads = &alone,
+                       .bytes = bytes,
+                       .affine = {offset},
+                       .first = offset,
+                       .end = offset + bytes},
+                      &op,
+                      intent,
+                      &owner.watch->areas.tensor()};
+  footprint.is_lone = true;
+  footprint.until = until;
+  tell(&CtaObserver::touch_tensor, footprint);
+}
+
+bool CtaWatch::is_written(const Op& op, const Request& request) {
+  const Window& window = areas.window_at(op, request);
+  if (window.area == nullptr || !covers(window.region, request.address, request.bytes)) return false;
+  const memory::Written* const written = window.area->written;
+  return written == nullptr ||
+         written->all(window.region.host - window.area->host + (request.address - window.region.address),
+                      request.bytes);
+}
+
+void CtaWatch::await(AsyncState::TensorMoves& moves, std::uint32_t warps) {
+  for_each_bit(moves.warps & warps, [&](std::uint32_t warp) {
+    tell(&CtaObserver::acquire, warp, cta_.schedule.live().lanes[warp],
+         Phase{&moves.waits[warp], moves.waits[warp]});
+    ++moves.waits[warp];
+  });
+  moves.warps &= ~warps;
 }
 
 void CtaWatch::run_opaque(const Op& op, const Mask& threads, const std::function<void()>& run) {

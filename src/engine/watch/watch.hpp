@@ -70,7 +70,14 @@ class CtaWatch {
   // A read, and then a write or an update with those bytes.
   void copy(const Op& op, std::uint32_t thread, const Request& to, const Request& from, const std::byte* data,
             std::optional<Phase> until, std::optional<Phase> reading_until);
+  // Some columns of the strip of tensor memory that holds the cell. It may be another CTA's.
+  void access_tensor(const Op& op, std::uint32_t thread, const Cta& owner, semantics::matrix::Cell first,
+                     std::uint32_t columns, Intent intent, std::optional<Phase> until);
   void run_opaque(const Op& op, const Mask& threads, const std::function<void()>& run);
+  // Whether none of the bytes of a request that has passed locate() is unwritten.
+  bool is_written(const Op& op, const Request& request);
+  // Those warps have waited for all of their moves of that kind.
+  void await(AsyncState::TensorMoves& moves, std::uint32_t warps);
 
   CtaAreas areas;
 

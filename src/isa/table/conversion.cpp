@@ -73,6 +73,7 @@ constexpr Form conversion_forms[] = {
     {"cvt", "rs [relu] satfinite e4m3x4|e5m2x4|e2m1x4|e2m3x4|e3m2x4 f32", "=T, T1*4, %b32", "8.7 sm_100a sm_103a"},
     {"cvt", "rn satfinite [relu] e4m3x2|e5m2x2 bf16x2", "=T, T1", "9.1 sm_100f sm_110f sm_120f"},
     {"cvt", "rn satfinite [relu] e2m1x2|e2m3x2|e3m2x2 f16x2|bf16x2", "=T, T1", "9.1 sm_100f sm_110f sm_120f"},
+    {"cvt", "rn [relu] [satfinite] bf16x2 e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2", "=T, T1", "9.2 sm_100f sm_110f sm_120f"},
 
     {"cvt.pack", "sat u16|s16 s32", "=u32, T1, T1", "6.5 sm_72"},
     {"cvt.pack", "sat $byte s32 b32", "=u32, T1, T1, T2", "6.5 sm_72"},

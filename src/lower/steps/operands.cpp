@@ -63,6 +63,13 @@ Slot Operands::special(const Value& value) {
 
 Slot Operands::variable_address(const Value& value, Bank bank, std::uint64_t window) {
   const Home& place = home(value);
+  if (place.space == isa::Space::shared && variables.storage.has_ranked_addresses) {
+    const Slot tag = emit.fresh(Bank::narrow);
+    emit.compute("shl.b32", tag,
+                 {emit.plus(emit.input(Input::Kind::rank, Bank::narrow, 0), memory::first_rank_tag),
+                  emit.constant(Bank::narrow, memory::shared_offset_bits)});
+    return emit.plus(emit.in_bank(tag, bank), window + place.address + value.bits);
+  }
   if (place.kind == Home::Kind::fixed) return emit.constant(bank, window + place.address + value.bits);
   const Slot base = place.kind == Home::Kind::frame ? frame() : own_register(value);
   return emit.plus(emit.in_bank(base, bank), window + place.address + value.bits);

@@ -8,7 +8,9 @@ namespace ptxemu::semantics {
 namespace {
 
 constexpr u64 largest_extent = u64{1} << 32, stride_limit = u64{1} << 40;
-constexpr u32 largest_box = 256, largest_step = 8, widest_swizzle = 3;
+constexpr u32 largest_box = 256, largest_step = 8, most_pixels = 1024, padded_row = 128;
+
+u64 tensor_alignment(const TensorMap& map) { return map.interleave == 2 || map.is_padded() ? 32 : 16; }
 
 std::string dimension_defect(const TensorMap& map, std::size_t dimension) {
   const auto outside = [&](std::string_view what, u64 value, u64 largest) {
@@ -17,18 +19,66 @@ std::string dimension_defect(const TensorMap& map, std::size_t dimension) {
   };
   const u64 extent = map.extents[dimension], box = map.box[dimension], step = map.steps[dimension];
   if (extent == 0 || extent > largest_extent) return outside("size", extent, largest_extent);
-  if (box == 0 || box > largest_box) return outside("box", box, largest_box);
+  if ((map.mode == TensorMap::Mode::tile || dimension == 0) && (box == 0 || box > largest_box))
+    return outside("box", box, largest_box);
   if (step == 0 || step > largest_step) return outside("element stride", step, largest_step);
   if (const u64 stride = dimension > 0 ? map.strides[dimension - 1] : 0;
-      stride % 16 != 0 || stride >= stride_limit) {
-    return fmt::format("the stride of dimension {} is {} bytes, and must be a multiple of 16 below 2^40",
-                       dimension, stride);
+      stride % tensor_alignment(map) != 0 || stride >= stride_limit) {
+    return fmt::format("the stride of dimension {} is {} bytes, and must be a multiple of {} below 2^40",
+                       dimension, stride, tensor_alignment(map));
   }
   return {};
 }
 
-u32 steps_in_box(const TensorMap& map, std::size_t dimension) {
-  return (map.box[dimension] + map.steps[dimension] - 1) / map.steps[dimension];
+std::string pixels_defect(const TensorMap& map) {
+  if (map.rank() < 3) return "im2col needs at least 3 dimensions";
+  if (map.box[1] == 0 || map.box[1] > most_pixels)
+    return fmt::format("a column has {} pixels, and must have from 1 to {}", map.box[1], most_pixels);
+  const bool is_wide = map.mode != TensorMap::Mode::im2col;
+  if (is_wide && (map.swizzle < 2 || map.swizzle_atomicity > 1))
+    return "a wide im2col needs a swizzle of 64 or 128 bytes";
+  const int limit = is_wide || map.rank() == 3 ? 1 << 15 : map.rank() == 4 ? 1 << 7 : 1 << 4;
+  for (std::size_t dimension = 1; dimension + 1 < map.rank(); ++dimension) {
+    const auto [lower, upper] = map.margins(dimension);
+    if (std::min(lower, upper) < -limit || std::max(lower, upper) >= limit)
+      return fmt::format("the corners of dimension {} must be from {} to {}", dimension, -limit, limit - 1);
+    if (static_cast<s64>(map.extents[dimension]) + upper <= lower)
+      return fmt::format("the corners of dimension {} leave no pixel between them", dimension);
+  }
+  return {};
+}
+
+std::string packing_defect(const TensorMap& map) {
+  if (map.element == TensorMap::Element::b4 && map.extents[0] % 2 != 0)
+    return "the size of dimension 0 must be even";
+  if (!map.is_padded()) return {};
+  if (map.box[0] != padded_row || map.extents[0] % padded_row != 0)
+    return "with padded elements, the box of dimension 0 must be 128, and its size a multiple of that";
+  if ((map.swizzle != 0 && map.swizzle != TensorMap::swizzle_of_128) || map.swizzle_atomicity == 2)
+    return "padded elements cannot have this swizzle";
+  return {};
+}
+
+u32 widest_row(const TensorMap& map) {
+  return map.swizzle == TensorMap::swizzle_of_96 ? 96 : map.swizzle_span();
+}
+
+std::string layout_defect(const TensorMap& map) {
+  if (map.swizzle_atomicity != 0 && map.swizzle != TensorMap::swizzle_of_128)
+    return "only the swizzle of 128 bytes can move more than 16 as a whole";
+  if (map.interleave != 0) {
+    if (map.rank() < 3) return "an interleaved tensor needs at least 3 dimensions";
+    if (map.interleave == 2 && map.swizzle != 1) return "an interleave of 32 bytes needs the swizzle of 32";
+    if (map.element == TensorMap::Element::padded_b6 || map.swizzle == TensorMap::swizzle_of_96)
+      return "a tensor with these elements or this swizzle cannot be interleaved";
+    return {};
+  }
+  if (map.box[0] * map.unit_bits() % 128 != 0)
+    return fmt::format("a row of the box has {} bytes, which is no multiple of 16", map.row_bytes());
+  if (map.swizzle != 0 && map.row_bytes() > widest_row(map))
+    return fmt::format("a row of the box has {} bytes, and the swizzle spans only {}", map.row_bytes(),
+                       widest_row(map));
+  return {};
 }
 
 template <class Field>
@@ -40,28 +90,28 @@ void set_clamped(Field& field, u64 value) {
 
 std::string TensorMap::defect() const {
   if (rank() > most_dimensions) return fmt::format("the rank must be from 1 to {}", most_dimensions);
-  if (address % 16 != 0) return fmt::format("the tensor's address {:#x} is not a multiple of 16", address);
+  if (element > Element::padded_b6 || mode > Mode::wide128 || interleave > 2 || swizzle > swizzle_of_96 ||
+      swizzle_atomicity > 3)
+    return "its bytes are not those of a tensor map";
+  if (address % tensor_alignment(*this) != 0)
+    return fmt::format("the tensor's address {:#x} is not a multiple of {}", address,
+                       tensor_alignment(*this));
   for (std::size_t dimension = 0; dimension < rank(); ++dimension) {
     if (std::string found = dimension_defect(*this, dimension); !found.empty()) return found;
   }
-  if (interleave != 0 && rank() < 3) return "an interleaved tensor needs at least 3 dimensions";
-  if (interleave != 0 || element > Element::tf32_ftz || swizzle > widest_swizzle) return {};
-  if (row_bytes() % 16 != 0)
-    return fmt::format("a row of the box has {} bytes, which is no multiple of 16", row_bytes());
-  if (swizzle != 0 && row_bytes() > swizzle_span()) {
-    return fmt::format("a row of the box has {} bytes, and the swizzle spans only {}", row_bytes(),
-                       swizzle_span());
-  }
+  if (std::string found = mode != Mode::tile ? pixels_defect(*this) : ""; !found.empty()) return found;
+  if (std::string found = packing_defect(*this); !found.empty()) return found;
   if (fills_with_nan != 0 && isa::kind(type()) != isa::TypeKind::floating)
     return "integers have no NaN to fill with";
-  return {};
+  return layout_defect(*this);
 }
 
+// The manual gives the layout of none of these.
 std::string TensorMap::unimplemented() const {
-  if (interleave != 0) return "an interleaved layout";
-  if (element > Element::tf32_ftz) return "elements of less than a byte";
-  if (swizzle > widest_swizzle || swizzle_atomicity != 0) return "a swizzle of Blackwell";
-  if (swizzle != 0 && row_bytes() < swizzle_span()) return "a box whose rows are shorter than its swizzle";
+  if (interleave != 0 && (mode != Mode::tile || is_padded()))
+    return "an interleaved layout and im2col or padding";
+  if (interleave == 0 && swizzle != 0 && row_bytes() < widest_row(*this))
+    return "a box whose rows are shorter than its swizzle";
   return {};
 }
 
@@ -99,31 +149,76 @@ isa::Type TensorMap::type() const {
   static constexpr std::array types{Type::u8,   Type::u16, Type::u32, Type::s32, Type::u64,
                                     Type::s64,  Type::f16, Type::f32, Type::f32, Type::f64,
                                     Type::bf16, Type::f32, Type::f32};
-  return types[static_cast<std::size_t>(element)];
+  return element < Element::b4 ? types[static_cast<std::size_t>(element)] : Type::u8;
 }
 
-u64 TensorMap::row_count() const {
-  u64 count = 1;
-  for (std::size_t dimension = 1; dimension < rank(); ++dimension) count *= steps_in_box(*this, dimension);
-  return count;
+unsigned TensorMap::unit_bits() const {
+  if (interleave != 0) return 128U * interleave;
+  return element == Element::padded_b6 ? 6 : element >= Element::b4 ? 4 : isa::bits(type());
+}
+
+TensorMap::Row TensorMap::row(const Position& first) const {
+  const s64 begin = std::max<s64>(first[0], 0);
+  const s64 end = std::min(first[0] + (interleave != 0 ? 1 : box[0]), static_cast<s64>(extents[0]));
+  if (begin >= end) return {};
+  const unsigned bits = unit_bits();
+  Row found{address + begin * bits / 8, static_cast<u32>((begin - first[0]) * bits / 8),
+            static_cast<u32>((end - begin) * bits / 8)};
+  for (std::size_t dimension = 1; dimension < rank(); ++dimension) {
+    if (static_cast<u64>(first[dimension]) >= extents[dimension]) return {};
+    found.address += static_cast<u64>(first[dimension]) * strides[dimension - 1];
+  }
+  return found;
 }
 
 // Without interleaving, the step of dimension 0 is ignored.
-TensorMap::Row TensorMap::row(const Corner& corner, u64 index) const {
-  const s64 first = std::max<s64>(corner[0], 0);
-  const s64 end = std::min(s64{corner[0]} + box[0], static_cast<s64>(extents[0]));
-  if (first >= end) return {};
-  const unsigned size = isa::bytes(type());
-  Row found{address + first * size, static_cast<u32>((first - corner[0]) * size),
-            static_cast<u32>((end - first) * size)};
-  for (std::size_t dimension = 1; dimension < rank(); ++dimension) {
-    const u32 count = steps_in_box(*this, dimension);
-    const u64 coordinate = static_cast<u64>(s64{corner[dimension]}) + index % count * steps[dimension];
-    if (coordinate >= extents[dimension]) return {};
-    found.address += coordinate * strides[dimension - 1];
-    index /= count;
+BoxRows::BoxRows(const TensorMap& map, bool gathers, const Position& given, const std::array<u16, 3>& offsets)
+    : map_(map),
+      gathers_(gathers),
+      at_(given),
+      starts_(given),
+      first_dimension_(map.interleave != 0 ? 0 : 1) {
+  if (gathers) {
+    count_ = given.size() - 1;
+  } else if (map.mode != TensorMap::Mode::tile) {
+    set_pixel_bounds(offsets);
+  } else {
+    for (std::size_t dimension = first_dimension_; dimension < map.rank(); ++dimension) {
+      ends_[dimension] = given[dimension] + map.box[dimension];
+      count_ *= (map.box[dimension] + map.steps[dimension] - 1) / map.steps[dimension];
+    }
   }
-  return found;
+}
+
+// A wide one stays in its row of each image, and its offsets are the halo and that of W.
+void BoxRows::set_pixel_bounds(const std::array<u16, 3>& offsets) {
+  const bool is_wide = map_.mode != TensorMap::Mode::im2col;
+  count_ = map_.box[1] + (is_wide ? offsets[0] : 0);
+  ends_[map_.rank() - 1] = INT64_MAX;
+  for (std::size_t dimension = 1; dimension + 1 < map_.rank(); ++dimension) {
+    if (is_wide && dimension > 1) {
+      ends_[dimension] = at_[dimension];
+      continue;
+    }
+    const s64 offset = offsets[is_wide ? 1 : dimension - 1];
+    at_[dimension] += offset;
+    starts_[dimension] = map_.margins(dimension).lower + offset;
+    ends_[dimension] = static_cast<s64>(map_.extents[dimension]) + map_.margins(dimension).upper + offset;
+  }
+}
+
+TensorMap::Row BoxRows::next() {
+  const TensorMap::Row row = map_.row(at_);
+  if (gathers_) {
+    std::shift_left(at_.begin() + 1, at_.end(), 1);
+    return row;
+  }
+  for (std::size_t dimension = first_dimension_; dimension < map_.rank(); ++dimension) {
+    at_[dimension] += map_.steps[dimension];
+    if (at_[dimension] < ends_[dimension]) break;
+    at_[dimension] = starts_[dimension];
+  }
+  return row;
 }
 
 }  // namespace ptxemu::semantics

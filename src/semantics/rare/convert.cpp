@@ -56,7 +56,7 @@ class Converter {
     return pack_elements(to_.count, to_.width, [&](unsigned i) {
       const f64 value =
           read(from_.count > 1 ? element_of(sources[0], from_.width, i) : sources[to_.count - 1 - i]);
-      return to_float(stochastic_ ? nudged(value, element_of(sources[to_.count], to_.width, i)) : value);
+      return to_float(stochastic_ ? nudged(value, random_fraction(sources[to_.count], i)) : value);
     });
   }
 
@@ -85,13 +85,25 @@ class Converter {
     return flushes_result_ ? flush_bits(*to_.format, bits) : bits;
   }
 
+  // Of four elements, two share 16 bits. The manual does not say how: here the upper one has them reversed.
+  f64 random_fraction(u64 random, unsigned index) const {
+    const unsigned bits = std::min(formats::binary32.fraction_bits - to_.format->fraction_bits, 16U);
+    u64 own = element_of(random, 16, index * 2 / to_.count) & low_mask(bits);
+    if (to_.type == isa::Type::e2m1x4)
+      own = element_of(random, 8, index / 2) | element_of(random, 8, 2 + index / 2) << 8;
+    if (to_.count == 4 && index % 2 != 0) {
+      u64 reversed = 0;
+      for (unsigned bit = 0; bit < bits; ++bit) reversed = reversed << 1 | (own >> bit & 1);
+      own = reversed;
+    }
+    return std::ldexp(static_cast<f64>(own), -static_cast<int>(bits));
+  }
+
   // .rs: adds the random bits to those that are about to be dropped, and drops them.
-  f64 nudged(f64 value, u64 random) const {
+  f64 nudged(f64 value, f64 addend) const {
     if (!std::isfinite(value)) return value;
     const FloatFormat& format = *to_.format;
-    const unsigned dropped = formats::binary32.fraction_bits - format.fraction_bits;
     const int place = std::max(std::ilogb(value), 1 - format.bias()) - static_cast<int>(format.fraction_bits);
-    const f64 addend = std::ldexp(static_cast<f64>(random & low_mask(dropped)), -static_cast<int>(dropped));
     return std::copysign(std::ldexp(std::trunc(std::ldexp(std::fabs(value), -place) + addend), place), value);
   }
 
@@ -117,10 +129,9 @@ u32 to_tf32_away_finite(f32 a) {
 
 LaneFunction convert_function(const Usage& usage) {
   if (matches(usage, "cvt.rna.satfinite.tf32.f32")) return OneLane::of<to_tf32_away_finite>();
-  // The manual does not say how four elements share the random bits of .rs, so only pairs have it.
   if (matches(usage, "cvt.irnd{.ftz}{.sat}.dtype.atype") ||
       matches(usage, "cvt{.rnd}{.ftz}{.sat}{.relu}{.satfinite}.dtype.atype") ||
-      matches(usage, "cvt.rs{.relu}{.satfinite}.f16x2|bf16x2.f32")) {
+      matches(usage, "cvt.rs{.relu}{.satfinite}.dtype.f32")) {
     return returning(Converter(usage));
   }
   return {};

@@ -14,7 +14,7 @@ namespace ptxemu::engine {
 
 Binder bind_mbarrier, bind_cluster_barrier, bind_address_map, bind_cta_rank;
 Binder bind_copy, bind_copy_group, bind_copy_arrival, bind_signalling_store, bind_product_group;
-Binder bind_bulk, bind_tensor_copy, bind_map_edit, bind_map_publication;
+Binder bind_bulk, bind_bulk_store, bind_launch_control, bind_tensor_copy, bind_map_edit, bind_map_publication;
 
 inline constexpr std::uint32_t warps_per_warpgroup = 4;
 

@@ -1,4 +1,4 @@
-// cp.async.bulk and cp.reduce.async.bulk, of a plain range of bytes.
+// cp.async.bulk, cp.reduce.async.bulk and st.bulk, of a plain range of bytes.
 #include <fmt/core.h>
 
 #include "engine/ops/async/mbarrier.hpp"
@@ -8,31 +8,43 @@
 namespace ptxemu::engine {
 namespace {
 
-constexpr std::uint64_t bulk_granule = 16;
+constexpr std::uint64_t bulk_granule = 16, store_granule = 8;
 
 // The sources are the target, the source and the size; then the mbarrier and the mask, if it has them.
 struct BulkForm {
   Reduction reduction;
   bool multicasts = false;
+  bool masks_bytes = false;  // By the last source.
 };
+
+void require_multiple(const Cta& cta, const Op& op, std::uint32_t thread, std::uint64_t bytes,
+                      std::uint64_t granule) {
+  if (bytes % granule == 0) return;
+  fail(cta, op, thread, Finding::Kind::misaligned,
+       fmt::format("misaligned bulk {} of {} bytes", op.step->is(isa::Family::bulk_store) ? "store" : "copy",
+                   bytes),
+       {fmt::format("its size must be a multiple of {}", granule)});
+}
 
 void copy_range(Cta& cta, const Op& op, std::uint32_t thread) {
   const BulkForm& form = op.kept<BulkForm>();
   const isa::Space target_space = op.operation().space(0);
   const auto source = [&](std::size_t index) { return cta.registers.get(op.step->sources[index], thread); };
   const std::uint64_t bytes = source(2);
-  if (bytes % bulk_granule != 0) {
-    fail(cta, op, thread, Finding::Kind::misaligned, fmt::format("misaligned bulk copy of {} bytes", bytes),
-         {fmt::format("its size must be a multiple of {}", bulk_granule)});
-  }
+  require_multiple(cta, op, thread, bytes, bulk_granule);
   Transfer transfer{cta, op, thread, form.reduction};
   const auto move_to = [&](std::uint64_t target) {
     if (bytes == 0) return;
     const Bytes from =
         locate_bytes(cta, op, thread, {op.operation().space(1), source(1), bytes, bulk_granule});
-    transfer.move(
-        locate_bytes(cta, op, thread, {target_space, target, bytes, bulk_granule, form.reduction.intent()}),
-        from);
+    const Bytes to =
+        locate_bytes(cta, op, thread, {target_space, target, bytes, bulk_granule, form.reduction.intent()});
+    if (!form.masks_bytes) return transfer.move(to, from);
+    for (std::uint64_t at = 0; at < bytes; at += bulk_granule) {
+      for_each_run(source(op.step->sources.size() - 1) & UINT16_MAX, [&](std::size_t first, std::size_t end) {
+        transfer.move(to.part(at + first, end - first), from.part(at + first, end - first));
+      });
+    }
   };
   if (target_space == isa::Space::global) {
     transfer.join_bulk_group();
@@ -53,11 +65,29 @@ const Op* copy_ranges(Cta& cta, const Op* op) {
   return op + 1;
 }
 
+const Op* clear_ranges(Cta& cta, const Op* op) {
+  cta.active().for_each([&](std::uint32_t thread) {
+    const std::uint64_t address = cta.registers.get(op->sources[0], thread),
+                        bytes = cta.registers.get(op->sources[1], thread);
+    require_multiple(cta, *op, thread, bytes, store_granule);
+    if (bytes == 0) return;
+    const Bytes to = locate_shared(cta, *op, thread,
+                                   {op->operation().space(), address, bytes, store_granule, Intent::write});
+    Transfer{cta, *op, thread}.put(to, std::vector<std::byte>(bytes).data());
+  });
+  return op + 1;
+}
+
 }  // namespace
+
+Handler* bind_bulk_store(Op& op, Binding& binding) {
+  binding.touches_memory(op);
+  return clear_ranges;
+}
 
 Handler* bind_bulk(Op& op, Binding& binding) {
   const isa::Operation& operation = op.operation();
-  BulkForm form{.multicasts = operation.has("multicast::cluster")};
+  BulkForm form{.multicasts = operation.has("multicast::cluster"), .masks_bytes = operation.has("cp_mask")};
   if (operation.has("reduce")) {
     form.reduction = {
         semantics::atomic_function(operation, operation.type(), operation.space() == isa::Space::shared),

@@ -5,6 +5,7 @@
 
 #include "engine/access/locate.hpp"
 #include "engine/ops/async/async.hpp"
+#include "engine/ops/tensor_memory/tensor_memory.hpp"
 #include "engine/state/fault.hpp"
 #include "engine/state/lane_values.hpp"
 #include "engine/watch/watch.hpp"
@@ -96,7 +97,7 @@ const Op* rank_of_address(Cta& cta, const Op* op) {
   cta.active().for_each([&](std::uint32_t thread) {
     const std::uint32_t tag =
         static_cast<std::uint32_t>(addresses[thread] - window) >> memory::shared_offset_bits;
-    cta.registers.set(op->result, thread, tag == 0 ? cta.place.rank : tag - 1);
+    cta.registers.set(op->result, thread, tag == 0 ? cta.place.rank : tag - memory::first_rank_tag);
   });
   return op + 1;
 }
@@ -105,12 +106,14 @@ const Op* rank_of_address(Cta& cta, const Op* op) {
 
 std::uint64_t address_in_rank(std::uint64_t shared_address, std::uint64_t rank) {
   constexpr std::uint64_t offsets = std::uint64_t{1} << memory::shared_offset_bits;
-  constexpr std::uint64_t last_tag = memory::window_size(isa::Space::shared) / offsets - 1;
-  return std::min(rank + 1, last_tag) * offsets + shared_address % offsets;
+  constexpr std::uint64_t ranks = memory::window_size(isa::Space::shared) / offsets - memory::first_rank_tag;
+  const std::uint64_t tag = rank < ranks ? memory::first_rank_tag + rank : memory::first_rank_tag - 1;
+  return tag * offsets + shared_address % offsets;
 }
 
 std::string describe_cluster_wait(const Cta& cta, const Group& group) {
   const lower::Step& step = *group.at->step;
+  if (step.is(isa::Family::tensor_allocation)) return describe_allocation_wait(cta, group);
   if (!step.effects().acquires) return {};
   if (step.is(isa::Family::product_group)) return "waiting for the rest of the warpgroup";
   if (!step.is(isa::Family::cluster_barrier)) return {};

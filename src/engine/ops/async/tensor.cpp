@@ -1,4 +1,4 @@
-// Copies of a tensor's box by a tensor map, and the instructions that edit a map.
+// Copies of a tensor's box by a tensor map.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,9 +6,8 @@
 #include <cstring>
 #include <span>
 
+#include "engine/ops/async/maps.hpp"
 #include "engine/ops/async/mbarrier.hpp"
-#include "engine/ops/async/transfer.hpp"
-#include "engine/ops/team.hpp"
 #include "engine/state/fault.hpp"
 #include "engine/watch/watch.hpp"
 #include "semantics/async/tensor_map.hpp"
@@ -18,20 +17,9 @@
 namespace ptxemu::engine {
 namespace {
 
-using semantics::TensorMap;
 using semantics::matrix::chunk_bytes;
 
 constexpr std::uint64_t box_alignment = 128;
-
-Request map_request(isa::Space space, std::uint64_t address, Intent intent) {
-  return {space, address, sizeof(TensorMap), TensorMap::alignment, intent};
-}
-
-TensorMap map_in(const Bytes& bytes) {
-  TensorMap map;
-  std::memcpy(static_cast<void*>(&map), bytes.host, sizeof map);
-  return map;
-}
 
 std::span<std::uint32_t> words_of(const Bytes& bytes) {
   return {reinterpret_cast<std::uint32_t*>(bytes.host), bytes.request.bytes / sizeof(std::uint32_t)};
@@ -45,14 +33,39 @@ bool can_reduce(const isa::Operation& operation, isa::Type type) {
   return !(operation.has("inc") || operation.has("dec")) || type == Type::u32;
 }
 
+struct BoxForm {
+  explicit BoxForm(const Op& op)
+      : loads(op.operation().space() == isa::Space::shared),
+        coordinates(op.step->form->operands[loads ? 1 : 0].values.size() - 1),
+        gathers(op.operation().has("tile::gather4") || op.operation().has("tile::scatter4")),
+        multicasts(op.operation().has("multicast::cluster")),
+        signals_pairs(op.operation().has("cta_group::2")) {
+    const isa::Operation& operation = op.operation();
+    if (operation.has("im2col") || operation.has("im2col_no_offs")) mode = TensorMap::Mode::im2col;
+    if (operation.has("im2col::w")) mode = TensorMap::Mode::wide;
+    if (operation.has("im2col::w::128")) mode = TensorMap::Mode::wide128;
+    if (loads && mode != TensorMap::Mode::tile) offsets = op.step->form->operands[3].values.size();
+  }
+
+  // Among the sources. The coordinates follow the map; the offsets and the mask follow the mbarrier.
+  std::size_t map() const { return loads ? 1 : 0; }
+  std::size_t after_coordinates() const { return map() + 1 + coordinates; }
+
+  bool loads;
+  std::size_t coordinates, offsets = 0;
+  bool gathers, multicasts, signals_pairs;
+  TensorMap::Mode mode = TensorMap::Mode::tile;
+};
+
 class BoxCopy {
  public:
-  // The map's address is that source, and the corner follows it.
-  BoxCopy(Cta& cta, const Op& op, std::uint32_t thread, std::size_t first) : transfer_{cta, op, thread} {
+  BoxCopy(Cta& cta, const Op& op, std::uint32_t thread)
+      : form_(op.kept<BoxForm>()), transfer_{cta, op, thread} {
+    const std::uint64_t address = source(form_.map());
     const Bytes found =
-        locate_bytes(cta, op, thread, map_request(isa::Space::generic, source(first), Intent::read));
+        locate_bytes(cta, op, thread, map_request(isa::Space::generic, address, Intent::read));
     if (cta.watch) cta.watch->access(op, thread, found.request);
-    if (const isa::Space space = resolve(cta, isa::Space::generic, source(first)).space;
+    if (const isa::Space space = resolve(cta, isa::Space::generic, address).space;
         space == isa::Space::local || space == isa::Space::shared) {
       fail_map(
           fmt::format("it lies in {} memory: a tensor map must be a __grid_constant__ parameter, or in "
@@ -60,32 +73,30 @@ class BoxCopy {
                       isa::name(space)));
     }
     map_ = map_in(found);
+    for (std::size_t index = 0; index < form_.coordinates; ++index)
+      corner_[index] = static_cast<std::int32_t>(source(form_.map() + 1 + index));
+    for (std::size_t index = 0; index < form_.offsets; ++index)
+      offsets_[index] = static_cast<std::uint16_t>(source(form_.after_coordinates() + 1 + index));
     check_map();
-    for (std::size_t index = 0; index < map_.rank(); ++index) {
-      corner_[index] = static_cast<std::int32_t>(source(first + 1 + index));
-    }
-    if (const std::int64_t start = std::int64_t{corner_[0]} * isa::bytes(map_.type());
-        start % chunk_bytes != 0) {
-      Finding finding =
-          make_finding(cta, op, thread, Finding::Kind::misaligned, "misaligned box of a tensor");
-      finding.status = Status::illegal_instruction;  // The copy engine refuses it, and no access is made.
-      finding.notes = {fmt::format("its first coordinate is {}, which makes {} bytes and no multiple of {}",
-                                   corner_[0], start, chunk_bytes)};
-      throw Fault{std::move(finding)};
-    }
+    check_corner();
   }
 
   void load() {
-    const std::size_t after = 2 + map_.rank();
-    const bool multicasts = transfer_.op.operation().has("multicast::cluster");
-    multicast(multicasts ? std::optional(source(after + 1)) : std::nullopt, source(0), source(after),
-              [&](std::uint64_t target, std::uint64_t signal) {
-                const MbarrierAt barrier(transfer_.cta, transfer_.op, transfer_.thread, isa::Space::shared,
-                                         signal, MbarrierAt::Reach::cluster);
+    Cta& cta = transfer_.cta;
+    const std::size_t after = form_.after_coordinates();
+    const auto rank_of = [&](std::uint64_t address) {
+      const Cta* const owner =
+          resolve(cta, isa::Space::shared, address & address_mask(isa::Space::shared)).owner;
+      return owner != nullptr ? owner->place.rank : UINT32_MAX;
+    };
+    multicast(form_.multicasts ? std::optional(source(after + 1 + form_.offsets)) : std::nullopt, source(0),
+              source(after), [&](std::uint64_t target, std::uint64_t signal) {
+                if (form_.multicasts && form_.signals_pairs)
+                  signal = address_in_rank(signal, (rank_of(target) & ~1U) | (rank_of(source(after)) & 1));
+                const MbarrierAt barrier(cta, transfer_.op, transfer_.thread, isa::Space::shared, signal,
+                                         MbarrierAt::Reach::cluster);
                 transfer_.until = barrier.phase();
-                const Bytes box = locate_box(target, Intent::write);
-                load_into(box);
-                barrier.complete(box.request.bytes);
+                barrier.complete(copy_rows(target) * map_.packed_row_bytes());
               });
   }
 
@@ -98,9 +109,7 @@ class BoxCopy {
       }
     }
     transfer_.join_bulk_group();
-    walk(
-        locate_box(source(1 + map_.rank()), Intent::read), transfer_.reduction.intent(),
-        [&](const Bytes& in_box, const Bytes& in_tensor) { move(in_tensor, in_box); }, [](const Bytes&) {});
+    copy_rows(source(form_.after_coordinates()));
   }
 
  private:
@@ -114,18 +123,113 @@ class BoxCopy {
   }
 
   void check_map() const {
-    const Op& op = transfer_.op;
     if (std::string defect = map_.defect(); !defect.empty()) fail_map(std::move(defect));
-    if (map_.rank() != op.constant) {
-      fail_map(fmt::format("its rank is {}, and the instruction's is {}", map_.rank(), op.constant));
+    if (const std::size_t rank = form_.gathers ? 2 : form_.coordinates; map_.rank() != rank)
+      fail_map(fmt::format("its rank is {}, and the instruction's is {}", map_.rank(), rank));
+    if (map_.mode != form_.mode) {
+      constexpr std::array names{"tile", "im2col", "im2col::w", "im2col::w::128"};
+      fail_map(fmt::format("it is encoded for .{}, and the instruction needs one for .{}",
+                           names[static_cast<std::size_t>(map_.mode)],
+                           names[static_cast<std::size_t>(form_.mode)]));
     }
+    if (form_.gathers && map_.box[1] != 1)
+      fail_map(
+          fmt::format("to gather or scatter, the box of dimension 1 must be 1, and it is {}", map_.box[1]));
+    if (!form_.loads && map_.element == TensorMap::Element::padded_b4)
+      fail_map("padded elements of 4 bits can only be loaded");
     if (const std::string what = map_.unimplemented(); !what.empty()) refuse(what);
+    if (map_.mode == TensorMap::Mode::wide128 && offsets_[0] != 0)
+      refuse("the mode .im2col::w::128, for a halo,");
+  }
+
+  void check_corner() const {
+    const std::int64_t multiple =
+        map_.is_padded() ? map_.box[0] : std::max(8 * chunk_bytes / map_.unit_bits(), 1U);
+    if (corner_[0] % multiple == 0) return;
+    Finding finding = make_finding(transfer_.cta, transfer_.op, transfer_.thread, Finding::Kind::misaligned,
+                                   "misaligned box of a tensor");
+    finding.status = Status::illegal_instruction;  // The copy engine refuses it, and no access is made.
+    finding.notes = {fmt::format("its first coordinate is {}, which makes {} bytes and no multiple of {}",
+                                 corner_[0], corner_[0] * map_.unit_bits() / 8,
+                                 multiple * map_.unit_bits() / 8)};
+    throw Fault{std::move(finding)};
   }
 
   [[noreturn]] void refuse(std::string_view what) const {
     throw Error(Status::not_supported,
                 fmt::format("{}:{}: a tensor map with {} is not implemented",
                             transfer_.cta.launch->module().name, transfer_.op.step->origin->line, what));
+  }
+
+  // Gives their number.
+  std::uint64_t copy_rows(std::uint64_t address) {
+    semantics::BoxRows rows(map_, form_.gathers, corner_, offsets_);
+    const std::uint32_t row_bytes = map_.row_bytes(), packed_bytes = map_.packed_row_bytes();
+    box_ = locate_bytes(transfer_.cta, transfer_.op, transfer_.thread,
+                        {isa::Space::shared, address, rows.count() * row_bytes, box_alignment,
+                         form_.loads ? Intent::write : Intent::read});
+    const bool permutes_rows = map_.swizzle != 0 && row_bytes == map_.swizzle_span() &&
+                               map_.swizzled_bytes() == chunk_bytes && !map_.is_padded() && !map_.rounds() &&
+                               !map_.flushes();
+    for (std::uint32_t offset = 0; offset < box_.request.bytes; offset += row_bytes) {
+      const TensorMap::Row row = rows.next();
+      const Bytes in_tensor = row.inside == 0
+                                  ? Bytes{}
+                                  : locate_bytes(transfer_.cta, transfer_.op, transfer_.thread,
+                                                 {isa::Space::global, row.address, row.inside, 1,
+                                                  form_.loads ? Intent::read : transfer_.reduction.intent()});
+      if (!permutes_rows || row.inside != packed_bytes || !copy_whole_row(offset, in_tensor))
+        copy_pieces(offset, row, in_tensor);
+    }
+    return rows.count();
+  }
+
+  std::uint32_t swizzled(std::uint32_t offset) const {
+    const auto base = static_cast<std::uint32_t>(box_.request.address);
+    return map_.swizzled(base + offset) - base;
+  }
+
+  // False if it matters where each chunk goes, since some are unwritten.
+  bool copy_whole_row(std::uint32_t offset, const Bytes& in_tensor) const {
+    const Bytes in_box = box_.part(offset, in_tensor.request.bytes);
+    const Bytes &to = form_.loads ? in_box : in_tensor, &from = form_.loads ? in_tensor : in_box;
+    if (transfer_.cta.watch && !transfer_.cta.watch->is_written(transfer_.op, from.request)) return false;
+    std::array<std::byte, box_alignment> data;
+    const std::uint32_t change = swizzled(offset) ^ offset;
+    for (std::uint32_t at = 0; at < from.request.bytes; at += chunk_bytes)
+      std::memcpy(&data[at ^ change], from.host + at, chunk_bytes);
+    transfer_.move(to, from, data.data());
+    return true;
+  }
+
+  // Cuts the row into pieces that lie together in both memories, and those that lie outside the tensor.
+  void copy_pieces(std::uint32_t offset, const TensorMap::Row& row, const Bytes& in_tensor) const {
+    const std::uint32_t piece = map_.is_padded() ? chunk_bytes : map_.swizzled_bytes(),
+                        packed = map_.is_padded() ? 2 * map_.unit_bits() : piece;
+    for (std::uint32_t at = 0, start = 0; at < map_.row_bytes(); at += piece, start += packed) {
+      const Bytes in_box = piece_of_box(offset + at, piece);
+      const std::uint32_t first = std::clamp(row.before, start, start + packed) - start;
+      const std::uint32_t end = std::clamp(row.before + row.inside, start, start + packed) - start;
+      if (form_.loads) fill(in_box.part(0, first));
+      if (end > first) {
+        const Bytes there = in_tensor.part(start + first - row.before, end - first);
+        if (form_.loads) {
+          move(in_box.part(first, end - first), there);
+        } else if (map_.is_padded()) {
+          transfer_.move(there, in_box, semantics::matrix::pack_chunk(in_box.host, map_.unit_bits()).data());
+        } else {
+          move(there, in_box.part(first, end - first));
+        }
+      }
+      if (form_.loads) fill(in_box.part(end, packed - end));
+    }
+  }
+
+  // In a last line that the box does not fill, the swizzle may lead past its end.
+  Bytes piece_of_box(std::uint32_t offset, std::uint32_t bytes) const {
+    const Bytes piece = box_.part(swizzled(offset), bytes);
+    if (swizzled(offset) + bytes <= box_.request.bytes) return piece;
+    return locate_bytes(transfer_.cta, transfer_.op, transfer_.thread, piece.request);
   }
 
   // The manual does not say whether a plain copy flushes, which matters only if it meets a subnormal.
@@ -138,145 +242,39 @@ class BoxCopy {
       refuse("elements that flush to zero, for a subnormal one,");
     }
     transfer_.move(to, from);
+    if (form_.loads && map_.rounds())
+      std::ranges::transform(words_of(to), words_of(to).begin(), semantics::round_to_tf32);
   }
 
-  Bytes locate_box(std::uint64_t address, Intent intent) const {
-    return locate_bytes(
-        transfer_.cta, transfer_.op, transfer_.thread,
-        {isa::Space::shared, address, map_.row_count() * map_.row_bytes(), box_alignment, intent});
-  }
-
-  void load_into(const Bytes& box) const {
-    std::array<std::uint16_t, chunk_bytes / 2> filling{};
-    if (map_.fills_with_nan != 0) filling.fill(semantics::outside_nan);
-    const auto fill = [&](const Bytes& outside) {
-      for (std::uint64_t done = 0; done < outside.request.bytes; done += chunk_bytes) {
-        transfer_.put(outside.part(done, std::min<std::uint64_t>(chunk_bytes, outside.request.bytes - done)),
-                      reinterpret_cast<const std::byte*>(filling.data()));
-      }
-    };
-    const auto fetch = [&](const Bytes& in_box, const Bytes& in_tensor) {
-      move(in_box, in_tensor);
-      if (map_.rounds())
-        std::ranges::transform(words_of(in_box), words_of(in_box).begin(), semantics::round_to_tf32);
-    };
-    walk(box, Intent::read, fetch, fill);
-  }
-
-  // Whether bytes only move, and nobody watches.
-  bool is_plain() const {
-    return !transfer_.cta.watch && transfer_.reduction.function == nullptr && !map_.rounds() &&
-           !map_.flushes();
-  }
-
-  void exchange_row(const Bytes& box, std::uint32_t offset, const Bytes& row) const {
-    const auto base = static_cast<std::uint32_t>(box.request.address);
-    const bool loads = box.request.intent == Intent::write;
-    for (std::uint32_t done = 0; done < row.request.bytes; done += chunk_bytes) {
-      std::byte* const chunk =
-          box.host + (semantics::matrix::swizzle(base + offset + done, map_.swizzle_span()) - base);
-      std::memcpy(loads ? chunk : row.host + done, loads ? row.host + done : chunk, chunk_bytes);
-    }
-    transfer_.cta.pace.progressed = true;
-  }
-
-  // Cuts the box into pieces that lie together in both memories, and those that lie outside the tensor.
-  template <class Inside, class Outside>
-  void walk(const Bytes& box, Intent intent, Inside inside, Outside outside) const {
-    const std::uint32_t row_bytes = map_.row_bytes(), piece = map_.swizzle != 0 ? chunk_bytes : row_bytes;
-    const auto base = static_cast<std::uint32_t>(box.request.address);
-    for (std::uint32_t index = 0; index < box.request.bytes / row_bytes; ++index) {
-      const TensorMap::Row row = map_.row(corner_, index);
-      const Bytes in_tensor = row.inside == 0
-                                  ? Bytes{}
-                                  : locate_bytes(transfer_.cta, transfer_.op, transfer_.thread,
-                                                 {isa::Space::global, row.address, row.inside, 1, intent});
-      if (row.inside == row_bytes && is_plain()) {
-        exchange_row(box, index * row_bytes, in_tensor);
-        continue;
-      }
-      for (std::uint32_t start = 0; start < row_bytes; start += piece) {
-        const std::uint32_t place =
-            semantics::matrix::swizzle(base + index * row_bytes + start, map_.swizzle_span());
-        const Bytes in_box = box.part(place - base, piece);
-        const std::uint32_t first = std::clamp(row.before, start, start + piece) - start;
-        const std::uint32_t end = std::clamp(row.before + row.inside, start, start + piece) - start;
-        if (first > 0) outside(in_box.part(0, first));
-        if (end > first)
-          inside(in_box.part(first, end - first), in_tensor.part(start + first - row.before, end - first));
-        if (end < piece) outside(in_box.part(end, piece - end));
-      }
+  void fill(const Bytes& outside) const {
+    for (std::uint64_t done = 0; done < outside.request.bytes; done += chunk_bytes) {
+      std::array<std::uint16_t, chunk_bytes / 2> filling;
+      filling.fill(map_.fills_with_nan != 0 ? semantics::outside_nan : 0);
+      transfer_.put(outside.part(done, std::min<std::uint64_t>(chunk_bytes, outside.request.bytes - done)),
+                    reinterpret_cast<const std::byte*>(filling.data()));
     }
   }
 
+  const BoxForm& form_;
   Transfer transfer_;
   TensorMap map_;
-  semantics::Corner corner_{};
+  semantics::Position corner_{};
+  std::array<std::uint16_t, 3> offsets_{};
+  Bytes box_;
 };
 
-// The op's constant is its rank.
-const Op* load_boxes(Cta& cta, const Op* op) {
-  cta.active().for_each([&](std::uint32_t thread) { BoxCopy(cta, *op, thread, 1).load(); });
+template <void (BoxCopy::*Copy)()>
+const Op* copy_boxes(Cta& cta, const Op* op) {
+  cta.active().for_each([&](std::uint32_t thread) { (BoxCopy(cta, *op, thread).*Copy)(); });
   return op + 1;
-}
-
-const Op* store_boxes(Cta& cta, const Op* op) {
-  cta.active().for_each([&](std::uint32_t thread) { BoxCopy(cta, *op, thread, 0).store(); });
-  return op + 1;
-}
-
-const Op* replace_field(Cta& cta, const Op* op) {
-  const auto& sources = op->step->sources;
-  cta.active().for_each([&](std::uint32_t thread) {
-    const Bytes bytes = locate_bytes(
-        cta, *op, thread,
-        map_request(op->operation().space(), cta.registers.get(sources[0], thread), Intent::write));
-    TensorMap map = map_in(bytes);
-    map.replace(op->kept<std::string>(), sources.size() > 2 ? cta.registers.get(sources[1], thread) : 0,
-                cta.registers.get(sources.back(), thread));
-    Transfer{cta, *op, thread}.put(bytes, reinterpret_cast<const std::byte*>(&map));
-  });
-  return op + 1;
-}
-
-// A warp makes one copy together.
-void publish_map(const Team& team) {
-  Cta& cta = team.cta;
-  const std::uint32_t thread = team.warp * warp_size + lowest_bit(team.parts()[0].lanes);
-  const auto map_at = [&](std::size_t source, Intent intent) {
-    return locate_bytes(cta, team.op, thread,
-                        map_request(team.op.operation().space(source),
-                                    cta.registers.get(team.op.sources[source], thread), intent));
-  };
-  notify(cta, &CtaObserver::sync_warps, 1U << team.warp);
-  Transfer{cta, team.op, thread}.move(map_at(0, Intent::write), map_at(1, Intent::read));
-  notify(cta, &CtaObserver::sync_warps, 1U << team.warp);
 }
 
 }  // namespace
 
 Handler* bind_tensor_copy(Op& op, Binding& binding) {
-  const isa::Operation& operation = op.operation();
-
   binding.touches_memory(op);
-  const bool loads = operation.space() == isa::Space::shared;
-  op.constant = op.step->form->operands[loads ? 1 : 0].values.size() - 1;
-  return loads ? load_boxes : store_boxes;
-}
-
-Handler* bind_map_publication(Op& op, Binding& binding) {
-  binding.touches_memory(op);
-  return bind_collective(op, {publish_map, Collective::Members::whole_warp});
-}
-
-Handler* bind_map_edit(Op& op, Binding& binding) {
-  const isa::Operation& operation = op.operation();
-  binding.touches_memory(op);
-  const auto field = std::ranges::find_if(
-      operation.modifiers, [](const std::string& word) { return TensorMap().replace(word, 0, 0); });
-  if (field == operation.modifiers.end()) return nullptr;
-  op.keep(*field);
-  return replace_field;
+  op.keep(BoxForm(op));
+  return op.kept<BoxForm>().loads ? copy_boxes<&BoxCopy::load> : copy_boxes<&BoxCopy::store>;
 }
 
 }  // namespace ptxemu::engine

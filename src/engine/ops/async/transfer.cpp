@@ -39,11 +39,10 @@ void Transfer::join_bulk_group() {
   reading_until = open_group(cta, thread, &AsyncState::Groups::bulk_reads);
 }
 
-void Transfer::move(const Bytes& to, const Bytes& from) const {
+void Transfer::move(const Bytes& to, const Bytes& from, const std::byte* data) const {
   if (tells)
-    cta.watch->copy(op, thread, to.request, from.request, from.host, until,
-                    reading_until ? reading_until : until);
-  combine(reduction, to, from.host);
+    cta.watch->copy(op, thread, to.request, from.request, data, until, reading_until ? reading_until : until);
+  combine(reduction, to, data);
   cta.pace.progressed = true;
 }
 

@@ -45,7 +45,9 @@ struct Transfer {
   // It has read and written once the thread's open bulk group has.
   void join_bulk_group();
 
-  void move(const Bytes& to, const Bytes& from) const;
+  void move(const Bytes& to, const Bytes& from) const { move(to, from, from.host); }
+  // `data` is what the source's bytes become on their way.
+  void move(const Bytes& to, const Bytes& from, const std::byte* data) const;
   // From bytes that are in no memory of the device.
   void put(const Bytes& to, const std::byte* from) const;
 

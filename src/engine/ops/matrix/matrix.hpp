@@ -17,6 +17,11 @@ Binder bind_matrix_move, bind_matrix_transpose, bind_wmma_move, bind_mma, bind_s
 // The lanes of each warp have waited for each other.
 inline void order_warps(const Cta& cta, std::uint32_t warps) { notify(cta, &CtaObserver::sync_warps, warps); }
 
+// The size of the elements that an instruction unpacks into bytes; 8 if it does not.
+inline unsigned padded_bits(const isa::Operation& operation) {
+  return operation.has("b4x16_p64") ? 4 : operation.has("b6x16_p32") ? 6 : 8;
+}
+
 // Throws Fault unless the team is a whole warp at one op.
 void require_whole_warp(const Team& team);
 

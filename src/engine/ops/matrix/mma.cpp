@@ -18,6 +18,7 @@ struct RegisterProduct {
     view(0, product.a_registers());
     view(first_of_b, product.b_registers());
     for_each_bit(warps, [&](std::uint32_t warp) {
+      product.take_scales(cta, op, work, warp);
       product.take_a(cta, op, work, views.data(), warp);
       product.take_b(work, views.data() + product.a_registers(), warp);
       product.accumulate(work, warp);
@@ -37,13 +38,15 @@ Handler* bind_mma(Op& op, Binding& binding) {
   const auto shape = semantics::matrix::shape_of(operation);
   // wmma names no type for multiplicands of f16.
   const Product::Types types =
-      operation.types.size() == 2
-          ? Product::Types{operation.type(0), Type::f16, Type::f16, operation.type(1)}
-          : Product::Types{operation.type(0), operation.type(1), operation.type(2), operation.type(3)};
+      operation.types.size() == 2 ? Product::Types{operation.type(0), Type::f16, Type::f16, operation.type(1)}
+                                  : Product::Types{operation.type(0), operation.type(1), operation.type(2),
+                                                   operation.type(3), operation.type(4)};
   if (types.a == Type::f64 || (shape.k == 4 && types.a == Type::f16)) return bind_scalar_mma(op, binding);
   if (!Product::is_implemented(types) || (operation.has("satfinite") && types.d != Type::s32)) return nullptr;
   Product::Sources sources{.c = lower::first_value(*op.step, 3)};
-  if (op.step->form->operands.size() > 4) sources.metadata = lower::first_value(*op.step, 4);
+  if (operation.has("sp") || operation.has("sp::ordered_metadata"))
+    sources.metadata = lower::first_value(*op.step, 4);
+  if (operation.has("block_scale")) sources.scales = lower::first_value(*op.step, sources.metadata ? 6 : 4);
   return bind_whole_warps(
       op, RegisterProduct{{op, shape, types, sources, binding}, lower::first_value(*op.step, 2)});
 }

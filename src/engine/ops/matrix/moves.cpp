@@ -1,6 +1,6 @@
 // ldmatrix, stmatrix and movmatrix.
 #include "engine/access/locator.hpp"
-#include "engine/ops/async/async.hpp"
+#include "engine/ops/async/transfer.hpp"
 #include "engine/ops/matrix/block.hpp"
 #include "engine/ops/matrix/matrix.hpp"
 #include "engine/state/lane_values.hpp"
@@ -88,6 +88,63 @@ struct BlockMove {
   bool transposes;
 };
 
+// The forms whose elements end up as bytes. A transposed matrix has 16 bytes of each of 8 or 16 lines.
+struct ByteMove {
+  using Lines = std::array<semantics::matrix::Chunk, warp_size>;
+
+  // The byte that a lane has at that place of a register.
+  std::byte& byte_of(Lines& lines, unsigned index, unsigned lane, unsigned place) const {
+    const unsigned line = lane / semantics::matrix::quad, member = lane % semantics::matrix::quad;
+    if (!transposes) return lines[8 * index + line][4 * member + place];
+    if (intent == Intent::read) return lines[index / 2 * 16 + 4 * member + place][line + index % 2 * 8];
+    return lines[8 * index + 2 * member + place % 2][line + place / 2 * 8];
+  }
+
+  void run(Cta& cta, const Op& op, std::uint32_t warps) const {
+    order_warps(cta, warps);
+    for_each_bit(warps, [&](std::uint32_t warp) {
+      intent == Intent::read ? load(cta, op, warp) : store(cta, op, warp);
+    });
+    order_warps(cta, warps);
+  }
+
+  Bytes line_at(Cta& cta, const Op& op, std::uint32_t thread) const {
+    return locate_shared(cta, op, thread,
+                         {space, cta.registers.get(op.sources[0], thread), chunk_bytes, chunk_bytes, intent});
+  }
+
+  void load(Cta& cta, const Op& op, std::uint32_t warp) const {
+    Lines lines;
+    for (std::uint32_t line = 0; line < registers * lines_per_register; ++line) {
+      const Bytes chunk = line_at(cta, op, warp * warp_size + line);
+      if (cta.watch)
+        cta.watch->access(op, warp * warp_size + line, chunk.part(0, std::uint64_t{2} * bits).request);
+      lines[line] = semantics::matrix::unpack_chunk(chunk.host, bits);
+    }
+    for (unsigned index = 0; index < registers; ++index) {
+      std::byte* const to = cta.registers.modify(op.step->results[index]) + warp * Block::bytes;
+      for (unsigned at = 0; at < Block::bytes; ++at) to[at] = byte_of(lines, index, at / 4, at % 4);
+    }
+  }
+
+  void store(Cta& cta, const Op& op, std::uint32_t warp) const {
+    Lines lines;
+    for (unsigned index = 0; index < registers; ++index) {
+      const auto* const from = cta.registers.view(op.step->sources[1 + index]).warp<std::byte>(warp);
+      for (unsigned at = 0; at < Block::bytes; ++at) byte_of(lines, index, at / 4, at % 4) = from[at];
+    }
+    for (std::uint32_t line = 0; line < registers * lines_per_register; ++line)
+      Transfer{cta, op, warp * warp_size + line}.put(line_at(cta, op, warp * warp_size + line),
+                                                     lines[line].data());
+  }
+
+  isa::Space space;
+  Intent intent;
+  std::uint32_t registers;
+  unsigned bits;  // Of an element in memory.
+  bool transposes;
+};
+
 struct BlockTranspose {
   static void run(Cta& cta, const Op& op, std::uint32_t warps) {
     for_each_bit(warps, [&](std::uint32_t warp) {
@@ -111,6 +168,10 @@ Handler* bind_matrix_move(Op& op, Binding& binding) {
   binding.touches_memory(op);
   const auto blocks =
       static_cast<std::uint32_t>(loads ? op.step->results.size() : op.step->sources.size() - 1);
+  if (!operation.has("m8n8")) {
+    return bind_whole_warps(op, ByteMove{operation.space(), loads ? Intent::read : Intent::write, blocks,
+                                         padded_bits(operation), operation.has("trans")});
+  }
   if (loads)
     return bind_whole_warps(op, BlockMove<Intent::read>{operation.space(), blocks, operation.has("trans")});
   return bind_whole_warps(op, BlockMove<Intent::write>{operation.space(), blocks, operation.has("trans")});

@@ -1,8 +1,14 @@
 #include "engine/ops/matrix/product.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
 #include <span>
+
+#include "engine/ops/matrix/matrix.hpp"
+#include "engine/state/fault.hpp"
+#include "semantics/matrix/scales.hpp"
 
 namespace ptxemu::engine {
 namespace {
@@ -47,10 +53,14 @@ Product::Product(const Op& op, const semantics::matrix::Shape& shape, const Type
                  const Sources& sources, const Binding& binding)
     : types_(types),
       sources_(sources),
-      bits_(isa::bits(types.a)),
+      bits_(op.operation().has("kind::f8f6f4") || op.operation().has("kind::mxf8f6f4") ? 8
+                                                                                       : isa::bits(types.a)),
       depth_(shape.k / quad),
       row_bands_(shape.m / lines_per_register),
       column_bands_(shape.n / lines_per_register),
+      scale_count_(bits_ == 8                            ? 1
+                   : op.operation().has("scale_vec::4X") ? 4
+                                                         : 2),
       a_registers_(row_bands_ * depth_ * bits_ / 32 / (sources.metadata ? 2 : 1)),
       b_registers_(column_bands_ * depth_ * bits_ / 32),
       saturates_(op.operation().has("satfinite")),
@@ -64,7 +74,8 @@ Product::Product(const Op& op, const semantics::matrix::Shape& shape, const Type
       multiply_exactly_(exact_multiplier()[binding.code.mode.instructions]) {
   if (types.d == Type::s32) return;
   const semantics::matrix::ProductForm form{
-      family_of(op.operation()), types.d, types.a, types.b, types.c, shape.k, sources.metadata.has_value()};
+      family_of(op.operation()),    types.d,    types.a, types.b, types.c, shape.k,
+      sources.metadata.has_value(), types.scale};
   core_.emplace(summation_of(binding.dialect.device, form), 32 / bits_, binding.code.mode.instructions,
                 binding.code.mode.plain);
 }
@@ -79,13 +90,19 @@ Plane* Product::prepare(Cta& cta, const Op& op, Work& work, std::size_t extra) c
   const std::size_t spare = std::max(a, 2 * accumulators());
   const std::size_t arranged_a = core_ ? core_->room_for_a(row_bands_) : 0,
                     arranged_b = core_ ? core_->room_for_b(column_bands_) : 0;
-  const std::size_t all = a + arranged_a + b + arranged_b + spare + extra;
+  const std::size_t scales = sources_.scales ? row_bands_ + column_bands_ : 0;
+  const std::size_t all = a + arranged_a + b + arranged_b + scales + spare + extra;
   if (cta.planes.size() < all) cta.planes.resize(all);
   work.a = {.planes = cta.planes.data(), .bands = row_bands_, .arranged = cta.planes.data() + a};
   work.b = {.planes = work.a.arranged + arranged_a,
             .bands = column_bands_,
             .arranged = work.a.arranged + arranged_a + b};
-  work.spare = work.b.arranged + arranged_b;
+  work.scales = work.b.arranged + arranged_b;
+  work.spare = work.scales + scales;
+  if (sources_.scales) {
+    work.a.scales = work.scales;
+    work.b.scales = work.scales + row_bands_;
+  }
   for (const Slot slot : op.step->results) work.d.push_back({cta.registers.modify(slot), sizeof(Plane)});
   const std::size_t c_registers = accumulators() / (types_.c == Type::f16 ? 2 : 1);
   for (std::size_t index = 0; index < c_registers; ++index) {
@@ -113,6 +130,32 @@ void Product::take_a(Cta& cta, const Op& op, const Work& work, const View* regis
                                      core_ ? std::bit_cast<float>(semantics::matrix::hole) : 0);
   }
   if (core_) core_->arrange_a(work.a);
+}
+
+// One lane of each quad has the scales of its line: for A, one for each band.
+void Product::take_scales(Cta& cta, const Op& op, const Work& work, std::uint32_t warp) const {
+  if (!sources_.scales) return;
+  const semantics::matrix::ScaleValues& values = semantics::matrix::scale_values(types_.scale);
+  Plane* plane = work.scales;
+  const Slot* slots = &op.step->sources[*sources_.scales];
+  for (const unsigned bands : {row_bands_, column_bands_}) {
+    const std::uint64_t byte = agreed_value(cta, op, slots[1], warp, "the byte of a scale") & UINT16_MAX,
+                        thread = agreed_value(cta, op, slots[2], warp, "the thread of a scale") & UINT16_MAX;
+    if (byte >= quad || byte % scale_count_ != 0 || thread >= quad / bands) {
+      fail(cta, op, warp * warp_size, Finding::Kind::trap,
+           fmt::format("invalid selector of a scale: {{{}, {}}}", byte, thread),
+           {fmt::format("its byte must be a multiple of {} below 4, and its thread below {}", scale_count_,
+                        quad / bands)});
+    }
+    const auto* const words = cta.registers.view(slots[0]).warp<std::uint32_t>(warp);
+    for (unsigned band = 0; band < bands; ++band, ++plane) {
+      for (unsigned lane = 0; lane < warp_size; ++lane) {
+        const std::uint32_t word = words[lane - lane % quad + thread * bands + band];
+        plane->lanes[lane] = values[word >> 8 * (byte + lane % quad * scale_count_ / quad) & 0xff];
+      }
+    }
+    slots += 3;
+  }
 }
 
 void Product::take_b(const Work& work, const View* registers, std::uint32_t warp) const {

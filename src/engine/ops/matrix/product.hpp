@@ -22,9 +22,10 @@ class Product {
   struct Sources {
     std::size_t c = 0;
     std::optional<std::size_t> metadata;  // If A is sparse. The selector follows it.
+    std::optional<std::size_t> scales;    // A's, its byte and its thread, and then the same for B.
   };
   struct Types {
-    isa::Type d, a, b, c;
+    isa::Type d, a, b, c, scale = isa::Type::none;
   };
 
   // The registers of one run of the op, and room for its planes.
@@ -32,7 +33,7 @@ class Product {
     boost::container::static_vector<View, most_accumulators> c;
     boost::container::static_vector<Target, most_accumulators> d;
     Factors a, b;
-    Plane* spare = nullptr;
+    Plane *spare = nullptr, *scales = nullptr;
   };
 
   // `shape` is that of one warp's part.
@@ -52,6 +53,8 @@ class Product {
   void take_a(Cta& cta, const Op& op, const Work& work, const View* registers, std::uint32_t warp,
               bool negated = false) const;
   void take_b(const Work& work, const View* registers, std::uint32_t warp) const;
+  // With block scales, this comes before them.
+  void take_scales(Cta& cta, const Op& op, const Work& work, std::uint32_t warp) const;
   void accumulate(const Work& work, std::uint32_t warp, bool with_c = true) const;
 
  private:
@@ -61,7 +64,7 @@ class Product {
 
   Types types_;
   Sources sources_;
-  unsigned bits_, depth_, row_bands_, column_bands_;
+  unsigned bits_, depth_, row_bands_, column_bands_, scale_count_;
   std::size_t a_registers_, b_registers_;
   bool saturates_, counts_differences_;
   bool is_direct_;  // C and D are f32, and writing D spoils no C that is still to be read.

@@ -1,0 +1,57 @@
+#include "engine/ops/tensor_memory/tile.hpp"
+
+#include <fmt/core.h>
+
+#include "engine/ops/async/async.hpp"
+
+namespace ptxemu::engine {
+
+using semantics::matrix::chunk_bytes;
+
+SharedTile::SharedTile(const TensorIssue& issue, const Cta& owner, std::uint64_t bits_of_descriptor,
+                       unsigned bits, std::string_view name)
+    : descriptor(semantics::matrix::Descriptor::of_tcgen05(bits_of_descriptor)),
+      issue_(issue),
+      base_(&owner == &issue.cta ? 0 : address_in_rank(0, owner.place.rank)),
+      bits_(bits),
+      shared_(owner.storage.shared.data()),
+      written_(owner.watch ? owner.watch->areas.shared().written : nullptr) {
+  if (const auto defect = semantics::matrix::Descriptor::defect_for_tcgen05(bits_of_descriptor);
+      !defect.empty())
+    issue.refuse(fmt::format("invalid descriptor of {}", name),
+                 fmt::format("it is {:#018x}: {}", bits_of_descriptor, defect));
+}
+
+bool SharedTile::find(std::uint32_t address) {
+  const Request request{isa::Space::shared, base_ + address, chunk_bytes};
+  const auto found = find_region(issue_.cta, request);
+  if (!found) {
+    fail_access(issue_.cta, issue_.op, issue_.thread, request);
+    return false;
+  }
+  region_ = *found;
+  starts_ = region_.bytes - chunk_bytes + 1;
+  return true;
+}
+
+std::uint32_t SharedTile::gaps_at(const std::byte* host) const {
+  const std::uint32_t packed = written_->gaps(host - shared_, 2 * bits_);
+  std::uint32_t gaps = 0;
+  for (unsigned index = 0; index < chunk_bytes; ++index)
+    gaps |= ((packed >> index * bits_ / 8 | packed >> ((index + 1) * bits_ - 1) / 8) & 1) << index;
+  return gaps;
+}
+
+void SharedTile::tell() const {
+  if (!issue_.cta.watch) return;
+  for (std::uint64_t word = 0; word < touched_.size(); ++word) {
+    for_each_run(touched_[word], [&](std::size_t first, std::size_t end) {
+      issue_.cta.watch->access(
+          issue_.op, issue_.thread,
+          {isa::Space::shared, base_ + (32 * word + first) * chunk_bytes, (end - first) * chunk_bytes},
+          issue_.until);
+    });
+  }
+}
+
+}  // namespace ptxemu::engine
