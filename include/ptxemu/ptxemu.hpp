@@ -18,6 +18,7 @@
 #include "ptxemu/inspect.hpp"
 #include "ptxemu/launch.hpp"
 #include "ptxemu/module.hpp"
+#include "ptxemu/multicast.hpp"
 #include "ptxemu/recall.hpp"
 #include "ptxemu/status.hpp"
 #include "ptxemu/tensor_map.hpp"

@@ -64,7 +64,7 @@ class CtaTallies final : public CtaObserver {
     Tally& tally = tallies_[cta.launch->code.index_of(&op)];
     tally.warps += engine::count_bits(cta.active().warps);
     tally.threads += cta.active().threads;
-    if (op.step->kind != lower::Step::Kind::branch || !op.step->origin->guard) return;
+    if (op.step->kind != lower::Step::Kind::branch || !op.step->origin->guard || op.weight == 0) return;
     const std::uint32_t flip = op.step->origin->guard->negated ? engine::all_lanes : 0;
     engine::for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
       tally.taken +=

@@ -151,6 +151,20 @@ const Allocation* AddressSpace::find(std::uint64_t address, std::uint64_t bytes)
   return found != nullptr ? found : host_.find(address, bytes);
 }
 
+const Multicast* AddressSpace::find_multicast(std::uint64_t address, std::uint64_t bytes) const {
+  const auto found = std::ranges::find_if(multicasts_, [&](const Multicast& range) {
+    return bytes <= range.bytes && address - range.address <= range.bytes - bytes;
+  });
+  return found != multicasts_.end() ? &*found : nullptr;
+}
+
+void AddressSpace::set_multicast(Multicast range) {
+  std::erase_if(multicasts_, [&](const Multicast& other) {
+    return other.address - range.address < range.bytes || range.address - other.address < other.bytes;
+  });
+  if (!range.copies.empty()) multicasts_.push_back(std::move(range));
+}
+
 std::optional<Allocation> AddressSpace::nearest(std::uint64_t address) const {
   const Allocation* found = host_.nearest(address, host_reach);
   // What lies as far from an allocation as it is long, and more, is some other memory of the host.

@@ -28,6 +28,13 @@ class Part {
   const unsigned number;
 };
 
+// Addresses for multimem alone, each of which stands for that byte of all the copies.
+struct Multicast {
+  std::uint64_t address = 0;
+  std::uint64_t bytes = 0;
+  std::vector<std::uint64_t> copies;
+};
+
 class AddressSpace {
  public:
   // Unless it `tracks_writes`, all memory counts as written.
@@ -55,6 +62,9 @@ class AddressSpace {
 
   // The live allocation that holds all of the range, or null. Blocks of the heap are not among them.
   const Allocation* find(std::uint64_t address, std::uint64_t bytes) const;
+  const Multicast* find_multicast(std::uint64_t address, std::uint64_t bytes) const;
+  // It takes the place of those that it overlaps. One without copies only removes them.
+  void set_multicast(Multicast range);
   // A description of what a stray address was probably meant for: live or freed, of the heap or not.
   std::optional<Allocation> nearest(std::uint64_t address) const;
 
@@ -85,6 +95,7 @@ class AddressSpace {
   Arena narrow_;
   Arena host_;
   Heap heap_;
+  std::vector<Multicast> multicasts_;
 };
 
 }  // namespace ptxemu::memory

@@ -156,6 +156,22 @@ TEST(Products, CutEachTermWhereTheGpuDoes) {
   EXPECT_EQ(run_on_registers(instruction, before, "", "sm_89")[2], bits_of(0x1p25));
 }
 
+TEST(Products, WithTheOldSatfiniteGiveNoInfinityAndNoNaN) {
+  const Device device({.gpu = "sm_70"});
+  const auto sums = device.allocate<std::uint32_t>(1);
+  const char* const text = R"(.version 6.3
+.target sm_70
+.address_size 64
+.entry k(.param .u64 sums) {
+  .reg .b32 %z, %r<4>; .reg .b64 %at; ld.param.u64 %at, [sums]; mov.b32 %z, 0; mov.b32 %r0, 0xfc007e00;
+  wmma.mma.sync.aligned.row.col.m16n16k16.f16.f16.satfinite {%r0, %r1, %r2, %r3}, {%z, %z, %z, %z, %z, %z, %z, %z},
+      {%z, %z, %z, %z, %z, %z, %z, %z}, {%r0, %z, %z, %z};
+  st.global.b32 [%at], %r0;
+})";
+  EXPECT_EQ(problems_text(device.load(text).kernel().launch({.block = 32}, sums)), "");
+  EXPECT_EQ(sums.download()[0], 0xfbff'0000);
+}
+
 TEST(Products, ReadAllOfCBeforeTheyWriteD) {
   const Words after = run_on_registers(
       "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%r1, %r2, %r3, %r4}, {%r0, %r0}, {%r0}, {%r4, %r3, "

@@ -150,6 +150,17 @@ TEST_F(Textures, ADirectionPicksAFaceOfACubeAndAPointOnIt) {
   }
 }
 
+TEST_F(Textures, TheGradientsOfADirectionCountAsFarAsTheyMoveItsPoint) {
+  const Image cube = counting({.width = 2, .height = 2, .faces = 6, .levels = 2}, 30);
+  const auto texel = [&](const std::string& along_x) {
+    return red("grad.cube", "2.0, 1.0, -1.0, 0.0", cube, {},
+               ", {" + along_x + ", 0.0}, {0.0, 0.0, 0.0, 0.0}");
+  };
+  EXPECT_EQ(texel("0.0, 2.0, 0.0"), 1);
+  EXPECT_EQ(texel("0.0, 4.0, 0.0"), 24);
+  EXPECT_EQ(texel("8.0, 4.0, -4.0"), 1);
+}
+
 TEST_F(Textures, ALevelIsGivenOrComesFromGradients) {
   const Image pyramid = holding(Floats{1, 2, 3, 4, 10, 20, 100}, {.width = 4, .levels = 3});
   EXPECT_EQ(image_bytes(pyramid), 28U);

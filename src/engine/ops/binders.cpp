@@ -30,7 +30,7 @@ const FamilyBinder* binder_of(isa::Family family) {
   static constexpr auto binders = std::to_array<FamilyBinder>({
       {trap,              bind_trap,             nothing,     ""},
       {sleep,             bind_sleep,            own_cta,     ""},
-      {load,              bind_transfer,         nothing,     "weak|volatile|mmio|nc|$sem|$scope|$space|ca|cg|cs|lu|cv|$L1|$L2|$hint|$prefetch|v2|v4|v8"},
+      {load,              bind_transfer,         nothing,     "weak|volatile|mmio|nc|$sem|$scope|$space|ca|cg|cs|lu|cv|$L1|$L2|$hint|$prefetch|v2|v4|v8|add|min|max|$logic|acc::f32|acc::f16"},
       {store,             bind_transfer,         nothing,     "weak|volatile|mmio|$sem|$scope|$space|wb|cg|cs|wt|$L1|$L2|$hint|v2|v4|v8"},
       {atomic,            bind_atomic,           nothing,     "mmio|$sem|$scope|$space|$logic|exch|cas|add|inc|dec|min|max|noftz|$hint|v2|v4|v8"},
       {fence,             bind_fence,            nothing,     "gl|sc|$sem|$scope|sync_restrict::shared::cluster|sync_restrict::shared::cta"},
@@ -38,6 +38,7 @@ const FamilyBinder* binder_of(isa::Family family) {
       {test_space,        bind_shared_test,      nothing,     "$shared"},
       {map_address,       bind_address_map,      async_state, "shared::cluster"},
       {cta_rank,          bind_cta_rank,         async_state, "shared::cluster"},
+      {multimem,          bind_multimem,         nothing,     ""},
       {cache_policy,      bind_policy,           nothing,     "global|L2|$L2|L2::evict_unchanged"},
 
       {barrier,           bind_barrier,          nothing,     "sync|aligned|popc|and|or"},

@@ -86,9 +86,11 @@ constexpr EffectsRow all_effects[] = {
     {"tensormap.cp_fenceproxy", map_publication, "writes:0 reads:1 collective"},
     {"clusterlaunchcontrol.try_cancel.async", launch_control, "writes:shared async path:async"},
     {"clusterlaunchcontrol.query_cancel", launch_control},
-    {"multimem.ld_reduce", multimem, "reads:global"},
-    {"multimem.st|multimem.red", multimem, "writes:global"},
-    {"multimem.cp.async.bulk|multimem.cp.reduce.async.bulk", multimem, "writes:0 reads:1 async path:async"},
+    {"multimem.ld_reduce", load, "reads:global"},
+    {"multimem.st", store, "writes:global"},
+    {"multimem.red", atomic, "reads:global writes:global relaxed sys"},
+    {"multimem", multimem},  // Lowering makes it up, to find the address of each copy.
+    {"multimem.cp.async.bulk|multimem.cp.reduce.async.bulk", bulk_copy, "writes:0 reads:1 async path:async"},
 
     {"$tex|tld4", texture_fetch, "reads:global path:read_only"},
     {"txq|txq.level|suq", texture_query},

@@ -73,10 +73,10 @@ constexpr Form matrix_forms[] = {
     {"mma", "sp::ordered_metadata sync aligned m16n8k64 row col kind::f8f6f4 f16 $tiny $tiny f16",
      "=R*C, R1*A, R2*B, R3*C, b32, #u32 in:0"},
     {"mma", "sp::ordered_metadata sync aligned m16n8k64 row col kind::mxf8f6f4 block_scale [scale_vec::1X] "
-     "f32 $tiny $tiny f32 ue8m0", "=R*C, R1*A, R2*B, R3*C, b32, #u32 in:0, b32*1, u16*2, b32*1, u16*2"},
+     "f32 $tiny $tiny f32 ue8m0", "=R*C, R1*A, R2*B, R3*C, b32*1, #u32 in:0, b32*1, u16*2, b32*1, u16*2"},
     {"mma", "sp::ordered_metadata sync aligned m16n8k128 row col kind::mxf4|kind::mxf4nvf4 block_scale "
      "[scale_vec::2X|scale_vec::4X] f32 e2m1 e2m1 f32 ue8m0|ue4m3",
-     "=R*C, R1*A, R2*B, R3*C, b32, #u32 in:0, b32*1, u16*2, b32*1, u16*2", "8.7 sm_120a sm_121a"},
+     "=R*C, R1*A, R2*B, R3*C, b32*1, #u32 in:0, b32*1, u16*2, b32*1, u16*2", "8.7 sm_120a sm_121a"},
 
     {"ldmatrix", "sync aligned m8n8 x1|x2|x4 [trans] [$cta] b16", "=b32*num, [0]", "6.5 sm_75"},
     {"ldmatrix", "sync aligned m16n16 x1|x2 trans [$cta] b8", "=b32*num, [0]", "8.6 sm_100f sm_110f sm_120f"},

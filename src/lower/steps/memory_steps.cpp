@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "lower/steps/multimem_steps.hpp"
 #include "memory/windows.hpp"
 
 namespace ptxemu::lower {
@@ -20,15 +21,8 @@ Step access_step(Step::Kind kind, const Reference& at, unsigned element_bytes) {
 
 Step access_step(Step::Kind kind, Operands& operands, const validate::Instruction& instruction,
                  const validate::Operand& address, const validate::Operand& data) {
-  const isa::Operation& operation = *instruction.operation;
-  const unsigned bytes = isa::bytes(operation.type());
-  Step step =
-      access_step(kind, operands.reference(address.values[0], operation.space()), std::min(bytes, 8U));
-  step.form = &instruction;
-  step.access.elements = data.values.size() * (bytes > 8 ? 2 : 1);
-  step.access.sign_extends = isa::kind(operation.type()) == isa::TypeKind::signed_integer;
-  step.access.strong = operation.effects.scope != isa::Scope::plain;
-  return step;
+  return access_of(instruction, kind, operands.reference(address.values[0], instruction.operation->space()),
+                   data);
 }
 
 // A kernel's parameter is an input, if the load lies within it.
@@ -121,10 +115,24 @@ void translate_isspacep(Operands& operands, const validate::Instruction& instruc
 
 }  // namespace
 
+Step access_of(const validate::Instruction& instruction, Step::Kind kind, const Reference& at,
+               const validate::Operand& data) {
+  const isa::Operation& operation = *instruction.operation;
+  const unsigned bytes = isa::bytes(operation.type());
+  Step step = access_step(kind, at, std::min(bytes, 8U));
+  step.form = &instruction;
+  step.access.elements = data.values.size() * (bytes > 8 ? 2 : 1);
+  step.access.sign_extends = isa::kind(operation.type()) == isa::TypeKind::signed_integer;
+  step.access.strong = operation.effects.scope != isa::Scope::plain;
+  return step;
+}
+
 bool translate_memory(Operands& operands, const validate::Instruction& instruction) {
   const isa::Operation& operation = *instruction.operation;
   using isa::Family;
-  if (operation.is(Family::load)) {
+  if (operation.opcode == "multimem" && !operation.is(Family::bulk_copy)) {
+    translate_multimem(operands, instruction);
+  } else if (operation.is(Family::load)) {
     translate_load(operands, instruction);
   } else if (operation.is(Family::store)) {
     translate_store(operands, instruction);

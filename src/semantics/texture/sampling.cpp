@@ -45,15 +45,29 @@ Index within_edges(Index index, Index size, Edge edge) {
   }
 }
 
+u32 major_axis(const Point& direction) {
+  const auto [x, y, z] = direction;
+  return std::abs(z) >= std::max(std::abs(x), std::abs(y)) ? 2 : std::abs(y) >= std::abs(x) ? 1 : 0;
+}
+
 // The faces are +x, -x, +y, -y, +z and -z. Gives the face, and leaves the point on it, normalised.
 u32 project_on_cube(Point& at) {
   const auto [x, y, z] = at;
-  const u32 axis = std::abs(z) >= std::max(std::abs(x), std::abs(y)) ? 2 : std::abs(y) >= std::abs(x) ? 1 : 0;
+  const u32 axis = major_axis(at);
   const u32 face = 2 * axis + (at[axis] < 0 ? 1 : 0);
   const std::array<std::array<f64, 2>, 6> on_face{{{-z, -y}, {z, -y}, {x, z}, {x, -z}, {x, -y}, {-x, -y}}};
   const f64 major = std::abs(at[axis]);
   at = {(on_face[face][0] / major + 1) / 2, (on_face[face][1] / major + 1) / 2, 0};
   return face;
+}
+
+// How far the point on the face moves with a small change of the direction, apart from signs and order.
+Point step_on_cube(const Point& at, const Point& change) {
+  const u32 major = major_axis(at);
+  const auto along = [&](u32 axis) {
+    return (change[axis] - at[axis] / at[major] * change[major]) / at[major] / 2;
+  };
+  return {along((major + 1) % 3), along((major + 2) % 3), 0};
 }
 
 bool filters(Sampler::Filter filter, const Image& image, const LookupKind& kind) {
@@ -142,9 +156,14 @@ void Level::add_taps(Footprint& footprint, const Lookup& lookup, f64 share) cons
   }
 }
 
-f64 Texture::level_of_gradients(const Point& along_x, const Point& along_y) const {
-  const Extent scale =
-      sampler.coordinates == Sampler::Coordinates::normalized ? extent_of(image) : Extent{1, 1, 1};
+f64 Texture::level_of_gradients(const Point& at, Point along_x, Point along_y) const {
+  if (kind_.cube) {
+    along_x = step_on_cube(at, along_x);
+    along_y = step_on_cube(at, along_y);
+  }
+  const Extent scale = kind_.cube || sampler.coordinates == Sampler::Coordinates::normalized
+                           ? extent_of(image)
+                           : Extent{1, 1, 1};
   const auto length = [&](const Point& step) {
     return std::hypot(step[0] * scale[0], step[1] * scale[1], step[2] * scale[2]);
   };

@@ -69,7 +69,7 @@ class Texture {
 
   Footprint footprint(const Lookup& lookup) const;
   // The level at which a step to the next pixel, in x or in y, is at most one texel.
-  f64 level_of_gradients(const Point& along_x, const Point& along_y) const;
+  f64 level_of_gradients(const Point& at, Point along_x, Point along_y) const;
 
   Image image;
   Sampler sampler;

@@ -16,6 +16,12 @@ Binder bind_mbarrier, bind_cluster_barrier, bind_address_map, bind_cta_rank;
 Binder bind_copy, bind_copy_group, bind_copy_arrival, bind_signalling_store, bind_product_group;
 Binder bind_bulk, bind_bulk_store, bind_launch_control, bind_tensor_copy, bind_map_edit, bind_map_publication;
 
+Binder bind_multimem;
+
+// The address of the copy of that number, of bytes at a multimem address; 0 after the last. Throws Fault.
+std::uint64_t multimem_copy(const Cta& cta, const Op& op, std::uint32_t thread, std::uint64_t address,
+                            std::uint64_t bytes, std::uint64_t number);
+
 inline constexpr std::uint32_t warps_per_warpgroup = 4;
 
 // The same byte of shared memory in the CTA of that rank, as an address of shared space.

@@ -15,6 +15,7 @@ struct BulkForm {
   Reduction reduction;
   bool multicasts = false;
   bool masks_bytes = false;  // By the last source.
+  bool is_multimem = false;
 };
 
 void require_multiple(const Cta& cta, const Op& op, std::uint32_t thread, std::uint64_t bytes,
@@ -48,7 +49,11 @@ void copy_range(Cta& cta, const Op& op, std::uint32_t thread) {
   };
   if (target_space == isa::Space::global) {
     transfer.join_bulk_group();
-    return move_to(source(0));
+    if (!form.is_multimem) return move_to(source(0));
+    for (std::uint64_t number = 0;
+         const std::uint64_t copy = multimem_copy(cta, op, thread, source(0), bytes, number); ++number)
+      move_to(copy);
+    return;
   }
   multicast(form.multicasts ? std::optional(source(4)) : std::nullopt, source(0), source(3),
             [&](std::uint64_t target, std::uint64_t signal) {
@@ -87,7 +92,9 @@ Handler* bind_bulk_store(Op& op, Binding& binding) {
 
 Handler* bind_bulk(Op& op, Binding& binding) {
   const isa::Operation& operation = op.operation();
-  BulkForm form{.multicasts = operation.has("multicast::cluster"), .masks_bytes = operation.has("cp_mask")};
+  BulkForm form{.multicasts = operation.has("multicast::cluster"),
+                .masks_bytes = operation.has("cp_mask"),
+                .is_multimem = operation.opcode == "multimem"};
   if (operation.has("reduce")) {
     form.reduction = {
         semantics::atomic_function(operation, operation.type(), operation.space() == isa::Space::shared),

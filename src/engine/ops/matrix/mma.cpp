@@ -1,6 +1,11 @@
 // mma and wmma.mma, whose matrices are all in registers.
+#include <cmath>
+#include <span>
+
 #include "engine/ops/matrix/matrix.hpp"
 #include "engine/ops/matrix/product.hpp"
+#include "semantics/float_format.hpp"
+#include "semantics/rare/families.hpp"
 
 namespace ptxemu::engine {
 namespace {
@@ -22,11 +27,27 @@ struct RegisterProduct {
       product.take_a(cta, op, work, views.data(), warp);
       product.take_b(work, views.data() + product.a_registers(), warp);
       product.accumulate(work, warp);
+      if (saturated) saturate(work, warp);
     });
+  }
+
+  // A NaN becomes 0, and an infinity the greatest number.
+  void saturate(const Product::Work& work, std::uint32_t warp) const {
+    const unsigned bits = saturated->magnitude_bits() + 1;
+    for (const Target& target : work.d) {
+      for (std::uint32_t& word : std::span(target.warp<std::uint32_t>(warp), warp_size)) {
+        word = semantics::rare::pack_elements(32 / bits, bits, [&](unsigned index) {
+          const float value = semantics::decode(*saturated, semantics::rare::element_of(word, bits, index));
+          return semantics::encode(*saturated, std::isnan(value) ? 0 : value, {},
+                                   semantics::Overflow::saturate);
+        });
+      }
+    }
   }
 
   Product product;
   std::size_t first_of_b = 0;
+  std::optional<semantics::FloatFormat> saturated;  // By the .satfinite that wmma once had for floats.
 };
 
 }  // namespace
@@ -42,13 +63,15 @@ Handler* bind_mma(Op& op, Binding& binding) {
                                   : Product::Types{operation.type(0), operation.type(1), operation.type(2),
                                                    operation.type(3), operation.type(4)};
   if (types.a == Type::f64 || (shape.k == 4 && types.a == Type::f16)) return bind_scalar_mma(op, binding);
-  if (!Product::is_implemented(types) || (operation.has("satfinite") && types.d != Type::s32)) return nullptr;
+  if (!Product::is_implemented(types)) return nullptr;
   Product::Sources sources{.c = lower::first_value(*op.step, 3)};
   if (operation.has("sp") || operation.has("sp::ordered_metadata"))
     sources.metadata = lower::first_value(*op.step, 4);
   if (operation.has("block_scale")) sources.scales = lower::first_value(*op.step, sources.metadata ? 6 : 4);
   return bind_whole_warps(
-      op, RegisterProduct{{op, shape, types, sources, binding}, lower::first_value(*op.step, 2)});
+      op, RegisterProduct{{op, shape, types, sources, binding},
+                          lower::first_value(*op.step, 2),
+                          operation.has("satfinite") ? semantics::format_of(types.d) : std::nullopt});
 }
 
 }  // namespace ptxemu::engine

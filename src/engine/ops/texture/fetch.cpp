@@ -51,7 +51,8 @@ struct Fetch {
     if (form.offset) wanted.offset = point(*form.offset, true);
     if (form.level) wanted.level = number(*form.level, form.kind.integral);
     if (form.along_x && form.along_y)
-      wanted.level = from.level_of_gradients(point(*form.along_x, false), point(*form.along_y, false));
+      wanted.level =
+          from.level_of_gradients(wanted.at, point(*form.along_x, false), point(*form.along_y, false));
     return wanted;
   }
 
@@ -141,7 +142,7 @@ Handler* bind_texture_fetch(Op& op, Binding& binding) {
   }
   if (next < operands.size() && operands[next].values[0].type == isa::Type::s32) form.offset = take();
   const bool compares_depth = next < operands.size();
-  if (compares_depth || (geometry.cube && (form.along_x || form.offset))) return nullptr;
+  if (compares_depth || (geometry.cube && form.offset)) return nullptr;
 
   const std::array<std::string_view, 4> channels{"r", "g", "b", "a"};
   for (std::size_t channel = 0; channel < channels.size(); ++channel) {
