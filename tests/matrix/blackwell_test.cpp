@@ -109,6 +109,25 @@ TEST(Blackwell, ScalesBlocksByTheSelectedBytesAndThreads) {
   }
 }
 
+TEST(Blackwell, MultipliesElementsOfSixBits) {
+  const auto value = [](unsigned code, unsigned fraction_bits, int bias) {
+    const unsigned exponent = code % 32 >> fraction_bits, fraction = code % (1U << fraction_bits);
+    return std::ldexp(fraction + (exponent != 0 ? 1U << fraction_bits : 0),
+                      static_cast<int>(std::max(exponent, 1U) - fraction_bits) - bias) *
+           (code < 32 ? 1 : -1);
+  };
+  for (unsigned code = 0; code < 64; ++code) {
+    const std::string product = fmt::format(
+        "mov.b32 %r4, {}; mov.b32 %r5, {}; mma.sync.aligned.m16n8k32.row.col.kind::f8f6f4.f32.e3m2.e2m3.f32 "
+        "{{%r0, %r1, %r2, %r3}}, "
+        "{{%r4, %r6, %r6, %r6}}, {{%r5, %r6}}, {{%r0, %r1, %r2, %r3}};",
+        code, (code + 21) % 64);
+    EXPECT_EQ(std::bit_cast<float>(run_in_a_warp(product, {})[0]),
+              4 * value(code, 2, 3) * value((code + 21) % 64, 3, 1))
+        << code;
+  }
+}
+
 TEST(Blackwell, ScaledSumsHaveTheBitsOfTheDefinitionOnEveryInstructionSet) {
   const auto form = [](auto... parts) { return fmt::format(fmt::runtime(scaled_product), parts..., 0, 0); };
   for (const std::string& instruction :

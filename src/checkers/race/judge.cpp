@@ -61,8 +61,12 @@ bool Judge::is_stale(const Area& area, const Stamp& stamp) const {
 // `ordered` only if the earlier precedes the later in all of the cell.
 Judge::Verdict Judge::judge(const Site& site, const Stamp& earlier, bool reports) {
   const bool demands = reports && demand_ != Demand::nothing;
-  if (order_.precedes_all(earlier) && !demands) return Verdict::ordered;
+  if (order_.precedes_all(earlier) && (!demands || earlier.time < fenced_floor_)) return Verdict::ordered;
   const Stamp& later = site.stamp;
+  // The threads of a warpgroup read the same tiles, and whoever waits for the later has waited for both.
+  if (earlier.queue != 0 && earlier.queue == later.queue && earlier.cta == later.cta &&
+      earlier.time <= later.time && !earlier.manner.writes() && !later.manner.writes())
+    return Verdict::ordered;
   const bool conflicts = reports && conflict(earlier, later, launch_.cluster_size);
   const std::uint64_t stride = std::min(site.bytes, std::uint64_t{1} << std::min(earlier.width, later.width));
   Verdict verdict = Verdict::ordered;

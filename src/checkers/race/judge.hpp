@@ -32,6 +32,8 @@ class Judge {
   void begin_access(const Footprint* running) {
     running_ = running;
     demand_ = running != nullptr ? demand_of(*running) : Demand::nothing;
+    const bool asks_for_fence = demand_ == Demand::proxy_fence && running->area->space == isa::Space::shared;
+    fenced_floor_ = asks_for_fence ? order_.fenced_floor(running->threads->first_thread()) : 0;
     if (!raced_.empty()) raced_ = {};
   }
   void record(Area& area, const engine::Spread& spread, const Stamp& stamp);
@@ -69,7 +71,8 @@ class Judge {
   const Order& order_;
   const Footprint* running_ = nullptr;
   Demand demand_ = Demand::nothing;
-  engine::Mask raced_;  // The threads of this access that have been counted in a finding.
+  std::uint32_t fenced_floor_ = 0;  // The CTA's accesses before it meet that.
+  engine::Mask raced_;              // The threads of this access that have been counted in a finding.
 };
 
 }  // namespace ptxemu::checkers

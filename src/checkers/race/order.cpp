@@ -91,6 +91,12 @@ bool Order::holds(const Knowledge& knowledge, const Stamp& access, Sense sense) 
          knows(access.thread);
 }
 
+std::uint32_t Order::fenced_floor(std::uint32_t thread) const {
+  if (!has_own(thread)) return fenced_floor_;
+  return std::max(fenced_floor_,
+                  own_[thread].known.time_of(agent(number_, whole_cta_agent), Sense::fenced_shared));
+}
+
 bool Order::is_settled(const Stamp& access, std::uint32_t thread) const {
   const std::uint32_t warp = thread / warp_size;
   return precedes_all(access) || knows(access, thread, Sense::settled) ||

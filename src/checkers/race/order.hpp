@@ -118,6 +118,8 @@ class Order {
   bool has_acquired_map(const Stamp& write, std::uint32_t thread, std::uint64_t address) const;
   // The time before which all of the CTA's accesses are known to all as `fenced_shared`.
   std::uint32_t fenced_floor() const { return fenced_floor_; }
+  // The same, to that thread.
+  std::uint32_t fenced_floor(std::uint32_t thread) const;
 
   void sync_cta();
   // Lanes that have exited are among them if the others have waited for that.

@@ -26,14 +26,19 @@ f32 from_e4m3(u32 word, unsigned /*bits*/) {
   const u32 magnitude = word & 0x7f;
   return 0x1p8F * F16::widen((word & 0x80) << 8 | magnitude << 7 | (magnitude == 0x7f ? 0x7c00 : 0));
 }
-f32 from_e3m2(u32 word, unsigned /*bits*/) {
-  return 0x1p12F * F16::widen((word & 0x20) << 10 | (word & 0x1f) << 8);
-}
-f32 from_e2m3(u32 word, unsigned /*bits*/) {
-  return 0x1p14F * F16::widen((word & 0x20) << 10 | (word & 0x1f) << 7);
+// For a format whose codes are all numbers.
+template <const semantics::FloatFormat& Format>
+f32 from_six_bits(u32 word, unsigned /*bits*/) {
+  constexpr u32 fraction = Format.fraction_bits, rebias = (127 - Format.bias()) << 23;
+  const u32 magnitude = word & 0x1f;
+  const f32 normal = from_bits<f32>((magnitude << (23 - fraction)) + rebias);
+  const f32 value = magnitude >> fraction != 0 ? normal : 2 * (normal - from_bits<f32>(rebias));
+  return from_bits<f32>(semantics::to_bits(value) | (word & 0x20) << 26);
 }
 // In a byte, it lies where an e2m3 has the same bits.
-f32 from_e2m1(u32 word, unsigned bits) { return from_e2m3(word << (8 - bits) / 2 & 0x3c, bits); }
+f32 from_e2m1(u32 word, unsigned bits) {
+  return from_six_bits<semantics::formats::e2m3>(word << (8 - bits) / 2 & 0x3c, bits);
+}
 f32 from_signed(u32 word, unsigned bits) {
   return static_cast<f32>(static_cast<s32>(word << (32 - bits)) >> (32 - bits));
 }
@@ -151,9 +156,9 @@ Variants<Widen> widener(isa::Type element) {
     case Type::e5m2:
       return variants_of<WidenElements<from_e5m2>>;
     case Type::e3m2:
-      return variants_of<WidenElements<from_e3m2>>;
+      return variants_of<WidenElements<from_six_bits<semantics::formats::e3m2>>>;
     case Type::e2m3:
-      return variants_of<WidenElements<from_e2m3>>;
+      return variants_of<WidenElements<from_six_bits<semantics::formats::e2m3>>>;
     case Type::e2m1:
       return variants_of<WidenElements<from_e2m1>>;
     case Type::s8:

@@ -256,7 +256,7 @@ struct Tile {
     });
   }
 
-  // Each quarter of the depth is a group. f32 holds its sum exactly, with its scales too, and f64 the total.
+  // Each quarter of the depth is a group. f32 holds its sum exactly, with its scales too.
   void multiply_groups(const Summation& summation, const RowsAt* a, const ColumnsAt* b, const Plane* a_scales,
                        const ColumnsAt* b_scales, const Floats* c, u32 lane) {
     Floats terms[registers][quad + 1];
@@ -285,7 +285,8 @@ struct Tile {
         Integers exponent, other;
         Lanes<Host>::exponents_of(exponent, of_rows, Integers{} + summation.least_scale);
         Lanes<Host>::exponents_of(other, of_columns, Integers{} + summation.least_scale);
-        exponent = parts[index] == 0 ? of_zero : exponent + other;
+        // GCC would make scalar code of another comparison.
+        exponent += other + (((reinterpret_cast<Integers>(parts[index]) & 0x7fff'ffff) - 1) >> 31 & of_zero);
         terms[index][group] = parts[index] * (of_rows * of_columns);
         doubts |= (exponent - lowest_group) & (of_zero / 2 - exponent);
         doubts |= 0x7f7f'ffff - (reinterpret_cast<Integers>(terms[index][group]) & 0x7fff'ffff);
@@ -296,22 +297,37 @@ struct Tile {
         [&](std::size_t index) { add_groups(sums[index], summation, terms[index], largest[index]); });
   }
 
+  // The total has up to 50 bits, so it is kept in two parts.
   void add_groups(Floats& sum, const Summation& summation, const Floats* terms, Integers& largest) {
-    using Doubles [[gnu::vector_size(2 * sizeof(Floats))]] = double;
-    using Longs [[gnu::vector_size(2 * sizeof(Floats))]] = std::int64_t;
+    constexpr s32 low_bits = 24, low_mask = (1 << low_bits) - 1;
+    constexpr f32 high_unit = 1 << low_bits;
     doubts |= (highest_group - largest) | ((largest - lowest_group) & (of_zero / 2 - largest));
     raise<Integers>(largest, Integers{} + lowest_group);
     const auto scale = reinterpret_cast<Words>(bias + summation.kept_bits - largest) << 23;
-    Doubles total{};
+    Words highs{}, lows{};
     unrolled<quad + 1>([&](std::size_t index) {
       const Floats units = terms[index] * reinterpret_cast<Floats>(scale);
-      const Integers is_whole = (reinterpret_cast<Integers>(units) & 0x7fff'ffff) >= (bias + 23) << 23;
-      const Floats cut =
-          __builtin_convertvector(__builtin_convertvector(is_whole ? 0 : units, Integers), Floats);
-      total += __builtin_convertvector(is_whole ? units : cut, Doubles);
+      const Integers high = __builtin_convertvector(units * (1 / high_unit), Integers);
+      highs += reinterpret_cast<Words>(high);
+      lows += reinterpret_cast<Words>(
+          __builtin_convertvector(units - __builtin_convertvector(high, Floats) * high_unit, Integers));
     });
-    total = reinterpret_cast<Doubles>(reinterpret_cast<Longs>(total) & -(std::int64_t{1} << (52 - 23)));
-    sum = __builtin_convertvector(total, Floats) * reinterpret_cast<Floats>((2U * bias << 23) - scale);
+    const auto signs = reinterpret_cast<Words>(
+        reinterpret_cast<Integers>(highs +
+                                   reinterpret_cast<Words>(reinterpret_cast<Integers>(lows) >> low_bits)) >>
+        31);
+    highs = (highs ^ signs) - signs;
+    lows = (lows ^ signs) - signs;
+    Floats high;
+    Host::cut_to_floats(high,
+                        reinterpret_cast<Integers>(
+                            highs + reinterpret_cast<Words>(reinterpret_cast<Integers>(lows) >> low_bits)));
+    high *= high_unit;
+    const Floats low = __builtin_convertvector(reinterpret_cast<Integers>(lows) & low_mask, Floats),
+                 nearest = high + low;
+    const auto bits = reinterpret_cast<Words>(nearest);
+    const Words cut = nearest - high > low ? bits - 1 : bits;
+    sum = reinterpret_cast<Floats>(cut | signs << 31) * reinterpret_cast<Floats>((2U * bias << 23) - scale);
   }
 
   Floats sums[registers];  // A std::array would drop the attribute.

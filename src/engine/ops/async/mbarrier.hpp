@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "engine/state/cta.hpp"
+#include "engine/watch/footprint.hpp"
 #include "semantics/async/mbarrier.hpp"
 
 namespace ptxemu::engine {

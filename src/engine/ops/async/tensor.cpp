@@ -195,10 +195,13 @@ class BoxCopy {
     const Bytes &to = form_.loads ? in_box : in_tensor, &from = form_.loads ? in_tensor : in_box;
     if (transfer_.cta.watch && !transfer_.cta.watch->is_written(transfer_.op, from.request)) return false;
     std::array<std::byte, box_alignment> data;
+    const bool is_direct = !transfer_.tells && transfer_.reduction.function == nullptr;
+    std::byte* const target = is_direct ? to.host : data.data();
     const std::uint32_t change = swizzled(offset) ^ offset;
     for (std::uint32_t at = 0; at < from.request.bytes; at += chunk_bytes)
-      std::memcpy(&data[at ^ change], from.host + at, chunk_bytes);
-    transfer_.move(to, from, data.data());
+      std::memcpy(target + (at ^ change), from.host + at, chunk_bytes);
+    if (!is_direct) transfer_.move(to, from, target);
+    transfer_.cta.pace.progressed = true;
     return true;
   }
 
