@@ -114,7 +114,16 @@ TEST_F(Exec, AUsersOwnSitecustomizeStillRuns) {
   expect(
       "echo 'own = 42' > sitecustomize.py; PYTHONPATH=. ptxemu exec -- python3 -c "
       "'import sys; print(sys.modules[\"sitecustomize\"].own, sys.meta_path[0])'",
-      0, {"42 ", "NumbaWatcher"});
+      0, {"42 ", "ClientWatcher"});
+}
+
+TEST_F(Exec, JaxIsToldThatThereIsAGpu) {
+  if (lacks("python3")) GTEST_SKIP() << "python3 is not installed";
+  expect(
+      "mkdir -p jax/_src; touch jax/__init__.py; echo 'has_visible_nvidia_gpu = bool' > "
+      "jax/_src/hardware_utils.py; "
+      "ptxemu exec -- python3 -c 'import jax._src.hardware_utils as h; print(h.has_visible_nvidia_gpu())'",
+      0, {"True"});
 }
 
 TEST_F(Exec, AFindingInPythonNamesPythonsLine) {

@@ -1,4 +1,4 @@
-"""Makes Numba keep the PTX in what it links. `ptxemu exec` puts this folder first on PYTHONPATH."""
+"""Adapts Numba and JAX as they are imported. `ptxemu exec` puts this folder first on PYTHONPATH."""
 
 from __future__ import annotations
 
@@ -6,8 +6,6 @@ import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
-
-NUMBA_DRIVER = "numba.cuda.cudadrv.driver"
 
 
 def ask_for_line_info(driver: Any) -> None:
@@ -23,11 +21,19 @@ def ask_for_line_info(driver: Any) -> None:
     driver._Linker.complete = complete_with_line_info
 
 
-class NumbaWatcher:
-    """Changes Numba's driver module once that has been imported, and imports nothing itself."""
+def show_the_gpu(hardware: Any) -> None:
+    """JAX looks for the kernel driver's files in /dev, and without them goes on quietly on the CPU."""
+    hardware.has_visible_nvidia_gpu = lambda: True
+
+
+CHANGES = {"numba.cuda.cudadrv.driver": ask_for_line_info, "jax._src.hardware_utils": show_the_gpu}
+
+
+class ClientWatcher:
+    """Changes a client's module once that has been imported, and imports nothing itself."""
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        if name != NUMBA_DRIVER:
+        if name not in CHANGES:
             return None
         specs = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
         spec = next(filter(None, specs), None)
@@ -37,7 +43,7 @@ class NumbaWatcher:
 
             def execute_and_change(module: Any) -> None:
                 execute(module)
-                ask_for_line_info(module)
+                CHANGES[name](module)
 
             loader.exec_module = execute_and_change
         return spec
@@ -54,5 +60,5 @@ def run_hidden_sitecustomize() -> None:
         spec.loader.exec_module(sys.modules[spec.name])
 
 
-sys.meta_path.insert(0, NumbaWatcher())
+sys.meta_path.insert(0, ClientWatcher())
 run_hidden_sitecustomize()
