@@ -49,6 +49,8 @@ class PTXEMU_API Memory {
   void write(std::span<const std::byte> from, std::size_t offset = 0) const;
   // Makes those bytes count as unwritten again. They keep their values.
   void mark_unwritten(ByteRange range) const;
+  // From now on, only the kernels of these devices may read and write it: a bit for the number of each.
+  void restrict_to(std::uint32_t readers, std::uint32_t writers) const;
 
   // The longest runs of bytes that nothing has written, in order. None if the `uninitialized` check is off.
   std::vector<ByteRange> unwritten() const;

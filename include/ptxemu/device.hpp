@@ -21,10 +21,12 @@ namespace ptxemu {
 class Device;
 namespace api {
 struct DeviceState;
-DeviceState& state_of(const Device& device);
+const std::shared_ptr<DeviceState>& state_of(const Device& device);
+Device handle_of(std::shared_ptr<DeviceState> state);
 }  // namespace api
 
 inline constexpr std::size_t heap_alignment = 16;  // Of the blocks of a kernel's malloc.
+inline constexpr unsigned most_devices = 16;
 
 // Each member is also an option of the command, and a PTXEMU_ variable.
 struct DeviceOptions {
@@ -50,8 +52,17 @@ struct AllocationInfo {
   Address address{};
   std::size_t bytes = 0;
   std::string name;
-  bool host = false;    // At its host address: made by map_host or allocate_managed, or a managed variable.
-  bool written = true;  // False if the `uninitialized` check is on, and has seen no byte of it written.
+  bool host = false;     // At its host address: made by map_host or allocate_managed, or a managed variable.
+  bool written = true;   // False if the `uninitialized` check is on, and has seen no byte of it written.
+  unsigned device = 0;   // Its number.
+  bool freed = false;    // Or no device may use it.
+  std::string origin{};  // Only from `nearest`.
+};
+
+// Which of the driver's services the kernels that have been launched can call.
+struct ServicesUsed {
+  bool printf = false;
+  bool malloc = false;
 };
 
 // Copies share one device. All members may be called from any thread; launches take turns.
@@ -64,6 +75,12 @@ class PTXEMU_API Device {
   static Device isolated(const DeviceOptions& options = {});
   // A new device with the same options, as a reset gives. It does not use this one's addresses again soon.
   Device successor() const;
+  // Another GPU of the same machine, with the same options. Streams, copies and host memory serve all of a
+  // machine's devices, of which there can be `most_devices`.
+  Device add_sibling() const;
+  unsigned number() const;  // Within its machine.
+  // Lets this device's kernels use the memory of that one, which has to be of its machine.
+  void set_peer_access(const Device& peer, bool allowed) const;
 
   const Gpu& gpu() const;
   const Driver& driver() const;
@@ -72,7 +89,7 @@ class PTXEMU_API Device {
   // For PTX that stands inside another file, `first_line` is its line there.
   Module load(std::string_view image, const std::string& name = "<ptx>", std::uint32_t first_line = 1) const;
   // The same code, with variables of its own, and without reading it again. Throws Error unless it was loaded
-  // on a device with this GPU and this driver.
+  // on a device with this GPU and this driver. Managed variables are shared with a sibling's module.
   Module load(const Module& loaded) const;
   Module load_file(const std::filesystem::path& path) const;
   // Several images, as one module in which each one's .extern names find the others' definitions.
@@ -106,13 +123,16 @@ class PTXEMU_API Device {
     return buffer;
   }
 
-  // Access by address. These throw Error unless the whole range lies in one live allocation.
+  // Access by address, at once and whatever streams are doing. These throw Error unless the whole range lies
+  // in one live allocation.
   void read(std::span<std::byte> to, Address from) const;
   void write(Address to, std::span<const std::byte> from) const;
   void copy(Address to, Address from, std::size_t bytes) const;
   void fill(Address to, std::span<const std::byte> pattern, std::size_t count) const;
 
   std::optional<AllocationInfo> find(Address address) const;
+  // The one, live or freed, that an address outside all was probably meant for.
+  std::optional<AllocationInfo> nearest(Address address) const;
   std::size_t free_bytes() const;
 
   // The stack of each thread (1 KiB at first), and the heap of the device's malloc (8 MiB).
@@ -120,9 +140,11 @@ class PTXEMU_API Device {
   void set_stack_bytes(std::size_t bytes) const;
   std::size_t heap_bytes() const;
   void set_heap_bytes(std::size_t bytes) const;
+  ServicesUsed services_used() const;
 
  private:
-  friend api::DeviceState& api::state_of(const Device& device);
+  friend const std::shared_ptr<api::DeviceState>& api::state_of(const Device& device);
+  friend Device api::handle_of(std::shared_ptr<api::DeviceState> state);
   // The number keeps `Device({})` from meaning this.
   Device(std::shared_ptr<api::DeviceState> state, int /*number*/) : state_(std::move(state)) {}
 

@@ -69,6 +69,7 @@ struct Finding {
   std::vector<Step> history;
   std::uint64_t count = 1;    // How often it happened at this place.
   std::string launched_from;  // What LaunchConfig::origin said.
+  bool has_thread = true;     // False for one between pieces of work, where `block` and `thread` say nothing.
 };
 
 // As reports and test files spell it: "out-of-bounds", "assert".

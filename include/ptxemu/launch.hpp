@@ -29,6 +29,22 @@ struct Trace {
   std::function<void(const Finding::Step&)> step{};
 };
 
+// What a kernel can ask of the driver that launches it.
+class DriverServices {
+ public:
+  DriverServices(const DriverServices&) = delete;
+  DriverServices& operator=(const DriverServices&) = delete;
+
+  virtual std::optional<int> attribute(int which, int device) const = 0;
+  virtual const char* error_text(Status status, bool as_name) const = 0;
+  virtual std::optional<std::size_t> limit(int which, int device) const = 0;
+  virtual bool set_condition(std::uint64_t handle, std::uint32_t value) const = 0;
+
+ protected:
+  DriverServices() = default;
+  ~DriverServices() = default;
+};
+
 struct LaunchConfig {
   Dim3 grid{};
   Dim3 block{};
@@ -43,11 +59,12 @@ struct LaunchConfig {
   std::optional<Address> watch{};  // Fills in LaunchResult::last_writer, for the byte at this address.
   bool statistics = false;         // Fills in LaunchResult::statistics.
   std::optional<Trace> trace{};
-  // Says where the host makes this launch. It is called once, and only if there are findings.
+  // Says where the host makes this launch. It is called only if there are findings.
   std::function<std::string()> origin{};
   // With `coverage`: lists only the functions that the kernel can reach, and spends no time on the others.
   bool coverage_of_reachable = false;
   bool recallable = false;  // Keeps what it overwrites, even with no check on: see recall.hpp.
+  const DriverServices* driver = nullptr;
 };
 
 struct Counters {

@@ -21,5 +21,6 @@
 #include "ptxemu/multicast.hpp"
 #include "ptxemu/recall.hpp"
 #include "ptxemu/status.hpp"
+#include "ptxemu/stream.hpp"
 #include "ptxemu/tensor_map.hpp"
 #include "ptxemu/texture.hpp"

@@ -15,6 +15,7 @@ namespace {
 std::byte* host_bytes(api::DeviceState& device, Address at, std::size_t bytes) {
   const auto address = static_cast<std::uint64_t>(at);
   if (const memory::Allocation* allocation = device.memory.find(address, bytes)) {
+    device.machine->timeline.open(*allocation);
     return allocation->host + (address - allocation->address);
   }
   std::string message = fmt::format("the {} at {:#x} lie in no allocation", counted(bytes, "byte"), address);
@@ -51,7 +52,19 @@ std::byte* part_of(const api::MemoryState& memory, std::size_t offset, std::size
   if (allocation.kind == memory::Allocation::Kind::heap &&
       memory.device->memory.heap().find(allocation.address, 0) == nullptr)
     throw Error(Status::invalid_value, "a kernel has freed the block");
+  memory.device->machine->timeline.open(allocation);
   return allocation.host + offset;
+}
+
+AllocationInfo info_of(const memory::Allocation& allocation) {
+  const memory::Written* const written = allocation.written.get();
+  return {.address = Address{allocation.address},
+          .bytes = allocation.bytes,
+          .name = allocation.name,
+          .host = allocation.is_on_host(),
+          .written = written == nullptr || allocation.is_on_host() || !written->none(),
+          .device = allocation.owner,
+          .freed = allocation.freed() || (allocation.rights && allocation.rights->readers == 0)};
 }
 
 template <class Check>
@@ -67,13 +80,15 @@ Module load_checked(const std::shared_ptr<api::DeviceState>& device, std::span<c
 
 }  // namespace
 
-api::DeviceState& api::state_of(const Device& device) { return *device.state_; }
+const std::shared_ptr<api::DeviceState>& api::state_of(const Device& device) { return device.state_; }
+
+Device api::handle_of(std::shared_ptr<DeviceState> state) { return {std::move(state), 0}; }
 
 const api::DeviceState* api::device_of(const Memory& memory) { return memory.state_->device.get(); }
 
 api::MemoryState::~MemoryState() {
   const std::lock_guard lock(device->mutex);
-  device->memory.free(allocation);
+  device->machine->free(std::shared_ptr<memory::AddressSpace>(device, &device->memory), allocation);
 }
 
 Address Memory::address() const { return Address{state_->allocation.address}; }
@@ -81,13 +96,13 @@ Address Memory::address() const { return Address{state_->allocation.address}; }
 std::size_t Memory::bytes() const { return state_->allocation.bytes; }
 
 void Memory::read(std::span<std::byte> to, std::size_t offset) const {
-  const std::lock_guard lock(state_->device->mutex);
+  const api::HostAccess access(*state_->device->machine);
   const std::byte* const from = part_of(*state_, offset, to.size());
   if (!to.empty()) std::memmove(to.data(), from, to.size());
 }
 
 void Memory::write(std::span<const std::byte> from, std::size_t offset) const {
-  const std::lock_guard lock(state_->device->mutex);
+  const api::HostAccess access(*state_->device->machine);
   std::byte* const to = part_of(*state_, offset, from.size());
   if (from.empty()) return;
   std::memmove(to, from.data(), from.size());
@@ -95,15 +110,21 @@ void Memory::write(std::span<const std::byte> from, std::size_t offset) const {
 }
 
 void Memory::mark_unwritten(ByteRange range) const {
-  const std::lock_guard lock(state_->device->mutex);
+  const api::HostAccess access(*state_->device->machine);
   part_of(*state_, range.offset, range.bytes);
   if (const auto& written = state_->allocation.written) written->set(range.offset, range.bytes, false);
 }
 
-std::vector<ByteRange> Memory::unwritten() const {
+void Memory::restrict_to(std::uint32_t readers, std::uint32_t writers) const {
   const std::lock_guard lock(state_->device->mutex);
+  state_->device->memory.restrict_to(state_->allocation, {readers, writers});
+}
+
+std::vector<ByteRange> Memory::unwritten() const {
+  const api::HostAccess access(*state_->device->machine);
   memory::Written* const written = state_->allocation.written.get();
   if (written == nullptr) return {};
+  part_of(*state_, 0, 0);
   written->catch_up_with_host(0, bytes());
   return written->holes();
 }
@@ -116,10 +137,33 @@ Device Device::isolated(const DeviceOptions& options) {
 }
 
 Device Device::successor() const {
-  Device next(std::make_shared<api::DeviceState>(state_->options, state_->memory.part()), 0);
   const std::lock_guard lock(state_->mutex);
+  Device next(
+      std::make_shared<api::DeviceState>(state_->options, state_->memory.part(), state_->machine, number()),
+      0);
   next.state_->memory.follow(state_->memory);
   return next;
+}
+
+Device Device::add_sibling() const {
+  const std::lock_guard lock(state_->mutex);
+  const auto next = static_cast<unsigned>(state_->machine->space.devices.size());
+  if (next == most_devices)
+    throw Error(Status::invalid_value, fmt::format("a machine can have at most {} devices", most_devices));
+  if (!state_->memory.part()) throw Error(Status::invalid_value, "an isolated device can have no sibling");
+  return {std::make_shared<api::DeviceState>(state_->options, std::make_shared<memory::Part>(),
+                                             state_->machine, next),
+          0};
+}
+
+unsigned Device::number() const { return state_->memory.number; }
+
+void Device::set_peer_access(const Device& peer, bool allowed) const {
+  if (peer.state_->machine != state_->machine)
+    throw Error(Status::invalid_value, "the peer is no sibling of the device");
+  const std::lock_guard lock(state_->mutex);
+  const std::uint32_t bit = 1u << peer.number();
+  state_->memory.peers = allowed ? state_->memory.peers | bit : state_->memory.peers & ~bit;
 }
 
 const Gpu& Device::gpu() const { return state_->gpu; }
@@ -135,7 +179,10 @@ Module Device::load(const Module& loaded) const {
   const api::DeviceState& other = *loaded.state_->device;
   if (&other.gpu != &gpu() || &other.driver != &driver())
     throw Error(Status::invalid_value, "the module was checked for another GPU or driver");
-  auto module = api::within_host_memory([&] { return api::load_module(state_, loaded.state_->code); });
+  const bool is_sibling = other.machine == state_->machine && other.memory.number != number();
+  auto module = api::within_host_memory([&] {
+    return api::load_module(state_, loaded.state_->code, is_sibling ? loaded.state_.get() : nullptr);
+  });
   module->registers = loaded.state_->registers;
   module->placement.fuses = loaded.state_->placement.fuses;
   return Module(std::move(module));
@@ -186,19 +233,19 @@ Memory Device::map_host(std::span<std::byte> host, const std::string& name, cons
 }
 
 void Device::read(std::span<std::byte> to, Address from) const {
-  const std::lock_guard lock(state_->mutex);
+  const api::HostAccess access(*state_->machine);
   if (!to.empty()) std::memmove(to.data(), host_bytes(*state_, from, to.size()), to.size());
 }
 
 void Device::write(Address to, std::span<const std::byte> from) const {
-  const std::lock_guard lock(state_->mutex);
+  const api::HostAccess access(*state_->machine);
   if (from.empty()) return;
   std::memmove(host_bytes(*state_, to, from.size()), from.data(), from.size());
   mark_written(*state_, to, from.size());
 }
 
 void Device::copy(Address to, Address from, std::size_t bytes) const {
-  const std::lock_guard lock(state_->mutex);
+  const api::HostAccess access(*state_->machine);
   if (bytes == 0) return;
   std::byte* const target = host_bytes(*state_, to, bytes);
   const std::byte* const origin = host_bytes(*state_, from, bytes);
@@ -212,24 +259,42 @@ void Device::copy(Address to, Address from, std::size_t bytes) const {
 void Device::fill(Address to, std::span<const std::byte> pattern, std::size_t count) const {
   if (count == 0 || pattern.empty()) return;
   const std::size_t bytes = count > SIZE_MAX / pattern.size() ? SIZE_MAX : count * pattern.size();
-  const std::lock_guard lock(state_->mutex);
+  const api::HostAccess access(*state_->machine);
   std::byte* const host = host_bytes(*state_, to, bytes);
+  if (std::ranges::all_of(pattern, [](std::byte each) { return each == std::byte{}; })) {
+    const memory::Allocation& allocation = *state_->memory.find(static_cast<std::uint64_t>(to), bytes);
+    memory::clear(allocation, static_cast<std::uint64_t>(host - allocation.host), bytes);
+  } else {
+    std::ranges::copy(pattern, host);
+    for (std::size_t done = pattern.size(); done < bytes; done *= 2)
+      std::memcpy(host + done, host, std::min(done, bytes - done));
+  }
   mark_written(*state_, to, bytes);
-  std::ranges::copy(pattern, host);
-  for (std::size_t done = pattern.size(); done < bytes; done *= 2)
-    std::memcpy(host + done, host, std::min(done, bytes - done));
 }
 
 std::optional<AllocationInfo> Device::find(Address address) const {
   const std::lock_guard lock(state_->mutex);
   const memory::Allocation* allocation = state_->memory.find(static_cast<std::uint64_t>(address), 1);
-  if (allocation == nullptr) return std::nullopt;
-  const memory::Written* const written = allocation->written.get();
-  return AllocationInfo{.address = Address{allocation->address},
-                        .bytes = allocation->bytes,
-                        .name = allocation->name,
-                        .host = allocation->is_on_host(),
-                        .written = written == nullptr || allocation->is_on_host() || !written->none()};
+  return allocation != nullptr ? std::optional(info_of(*allocation)) : std::nullopt;
+}
+
+std::optional<AllocationInfo> Device::nearest(Address address) const {
+  const std::lock_guard lock(state_->mutex);
+  const auto allocation = state_->memory.nearest(static_cast<std::uint64_t>(address));
+  if (!allocation) return std::nullopt;
+  // The host may have put those addresses to another use.
+  const bool was_on_host = allocation->freed() && (allocation->kind == memory::Allocation::Kind::host ||
+                                                   allocation->kind == memory::Allocation::Kind::managed);
+  if (was_on_host && !state_->machine->space.pages.owns(reinterpret_cast<std::byte*>(allocation->address)))
+    return std::nullopt;
+  AllocationInfo info = info_of(*allocation);
+  info.origin = allocation->origin;
+  return info;
+}
+
+ServicesUsed Device::services_used() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->services_used;
 }
 
 std::size_t Device::free_bytes() const {

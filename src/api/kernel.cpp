@@ -4,18 +4,14 @@
 #include <new>
 
 #include "api/host_memory.hpp"
-#include "api/launch_task.hpp"
 #include "api/limits/launch_limits.hpp"
 #include "api/state.hpp"
-#include "host/files.hpp"
-#include "host/floating_point.hpp"
+#include "api/streams/launch_task.hpp"
 #include "lower/limits.hpp"
 #include "report/text.hpp"
 
 namespace ptxemu {
 namespace {
-
-constexpr std::size_t workspace_bytes = 64;  // Cooperative groups keep their grid's barrier in it.
 
 [[noreturn]] void refuse_arguments(const KernelInfo& kernel, const std::string& problem) {
   throw Error(Status::invalid_value, fmt::format("{} {}", printable(demangle(kernel.name)), problem));
@@ -26,7 +22,7 @@ void pack_argument(const api::KernelState& kernel, std::size_t index, const Argu
   const Parameter& parameter = kernel.info.parameters[index];
   std::span<const std::byte> bytes;
   if (const Address* address = std::get_if<Address>(&argument.value())) {
-    if (argument.device() != nullptr && argument.device() != kernel.module.device.get())
+    if (argument.device() != nullptr && argument.device()->machine != kernel.module.device->machine)
       refuse_arguments(kernel.info, fmt::format("was given memory of another Device as argument {}", index));
     const bool is_narrow = kernel.module.checked.address_bits == 32 && parameter.bytes == 4;
     if (is_narrow && static_cast<std::uint64_t>(*address) > UINT32_MAX) {
@@ -58,24 +54,6 @@ void check_block_range(const LaunchConfig& config) {
                           config.blocks->first, config.blocks->last, config.grid.count() - 1));
 }
 
-// Drivers before 6.0 had one status for all that can go wrong in a kernel: "unspecified launch failure".
-Status as_driver_says(Status status, const Driver& driver) {
-  const bool is_told_apart = status == Status::illegal_address || status == Status::misaligned_address ||
-                             status == Status::illegal_instruction;
-  return is_told_apart && driver.cuda < Version{6, 0} ? Status::launch_failed : status;
-}
-
-// Trouble with the file must not hide the findings.
-void append_to_report(const std::filesystem::path& path, LaunchResult& result) {
-  std::string lines;
-  for (const Finding& finding : result.findings) lines += to_json(finding) + '\n';
-  try {
-    host::append_to_file(path, {lines});
-  } catch (const host::FileError& error) {
-    result.report_failure = error.what();
-  }
-}
-
 void check_trace(const LaunchConfig& config) {
   const auto check = [](const char* what, Dim3 position, const char* whole, Dim3 extent) {
     if (position.x < extent.x && position.y < extent.y && position.z < extent.z) return;
@@ -89,75 +67,74 @@ void check_trace(const LaunchConfig& config) {
 }
 
 // The grid of a .blocksareclusters kernel is given in clusters, and its block may be left to .reqntid.
-LaunchConfig in_blocks(LaunchConfig config, const validate::Function& kernel) {
-  if (!kernel.blocks_are_clusters) return config;
+void count_in_blocks(LaunchConfig& config, const validate::Function& kernel) {
+  if (!kernel.blocks_are_clusters) return;
   const auto times = [](std::uint64_t clusters, std::uint32_t blocks) {
     return static_cast<std::uint32_t>(std::min<std::uint64_t>(clusters * blocks, UINT32_MAX));
   };
   const Dim3 grid = config.grid, cluster = kernel.required_cluster.value_or(Dim3{});
   config.grid = {times(grid.x, cluster.x), times(grid.y, cluster.y), times(grid.z, cluster.z)};
   if (config.block == Dim3{}) config.block = kernel.required_block.value_or(Dim3{});
-  return config;
 }
 
-LaunchResult submit_and_wait(const std::shared_ptr<api::KernelState>& kernel, const LaunchConfig& config,
-                             std::vector<std::byte> parameters, Address workspace) {
-  api::DeviceState& device = *kernel->module.device;
-  const std::lock_guard lock(device.mutex);
-  const host::DefaultFloatingPoint floating_point;
-  const auto task = std::make_shared<api::LaunchTask>(kernel, config, std::move(parameters), workspace);
-  device.scheduler.submit({}, task);
-  device.scheduler.wait_for(*task);
-  return std::move(task->result);
-}
-
-LaunchResult launch_kernel(const std::shared_ptr<api::KernelState>& kernel, const LaunchConfig& config,
-                           std::vector<std::byte> parameters) {
-  if (auto refusal = api::refuse_launch(*kernel, config)) return std::move(*refusal);
-  check_block_range(config);
-  check_trace(config);
-
-  const std::shared_ptr<api::DeviceState>& device = kernel->module.device;
-  std::optional<Memory> workspace;
-  if (config.cooperative) {
-    workspace = api::make_memory(device, [](memory::AddressSpace& space) -> auto& {
-      return space.allocate(memory::Allocation::Kind::variable, workspace_bytes, "the grid's workspace", {});
-    });
-  }
-  LaunchResult result =
-      submit_and_wait(kernel, config, std::move(parameters), workspace ? workspace->address() : Address{});
-  result.status = as_driver_says(result.status, device->driver);
-  // One that has ended the launch leaves its status.
-  std::erase_if(result.findings,
-                [&](const Finding& finding) { return device->suppressions.covers(finding); });
-  if (result.findings.empty()) return result;
-  const std::string origin = config.origin ? config.origin() : "";
-  for (Finding& finding : result.findings) {
-    finding.status = as_driver_says(finding.status, device->driver);
-    finding.launched_from = origin;
-  }
-  if (!device->options.report.empty()) append_to_report(device->options.report, result);
-  return result;
-}
-
-// `pack` fills in the block of parameters, which is aligned as the engine needs it.
 template <class Pack>
-LaunchResult launch_within_limits(const std::shared_ptr<api::KernelState>& kernel, const LaunchConfig& config,
-                                  const Pack& pack) {
-  try {
-    std::vector<std::byte> parameters(kernel->info.parameter_bytes);
-    pack(parameters);
-    return launch_kernel(kernel, in_blocks(config, kernel->module.checked.functions[kernel->function]),
-                         std::move(parameters));
-  } catch (const lower::PastLimit& error) {
-    return {.status = error.status(), .refusal = error.diagnostics()};
-  } catch (const std::bad_alloc&) {
-    return {.status = Status::out_of_memory,
-            .refusal = {{.message = "the host is out of memory for the launch"}}};
-  }
+LaunchResult launch_and_wait(const std::shared_ptr<api::KernelState>& kernel, const LaunchConfig& config,
+                             const Pack& pack) try {
+  static const auto label = std::make_shared<const StreamLabel>(StreamLabel{"no stream"});
+  api::Machine& machine = *kernel->module.device->machine;
+  const auto gathered = std::make_shared<LaunchResult>();
+  std::unique_lock lock(machine.mutex);
+  std::shared_ptr<queue::Job> job;
+  if (auto refusal = api::make_launch(
+          kernel, config, pack(), {.stream = label, .gathered = gathered, .is_awaited = true},
+          [&](auto task) { job = machine.scheduler.submit(std::move(task), {}); }))
+    return std::move(*refusal);
+  machine.wait_for(lock, job.get(), {});
+  return std::move(*gathered);
+} catch (const std::bad_alloc&) {
+  return api::lack_of_memory();
 }
 
 }  // namespace
+
+std::optional<LaunchResult> api::make_launch(
+    const std::shared_ptr<KernelState>& kernel, LaunchConfig config, std::vector<std::byte> parameters,
+    Account account, const std::function<void(std::unique_ptr<queue::Task>)>& submit) {
+  if (parameters.size() < kernel->info.parameter_bytes) {
+    refuse_arguments(kernel->info,
+                     fmt::format("takes {} of parameters, and was given {}",
+                                 counted(kernel->info.parameter_bytes, "byte"), parameters.size()));
+  }
+  parameters.resize(kernel->info.parameter_bytes);
+  try {
+    count_in_blocks(config, kernel->module.checked.functions[kernel->function]);
+    if (auto refusal = refuse_launch(*kernel, config)) return refusal;
+    check_block_range(config);
+    check_trace(config);
+    auto task =
+        std::make_unique<LaunchTask>(kernel, std::move(config), std::move(parameters), std::move(account));
+    if (!task->unimplemented().empty())
+      return LaunchResult{.status = Status::not_supported, .refusal = task->unimplemented()};
+    submit(std::move(task));
+    return std::nullopt;
+  } catch (const lower::PastLimit& error) {
+    return LaunchResult{.status = error.status(), .refusal = error.diagnostics()};
+  } catch (const std::bad_alloc&) {
+    return lack_of_memory();
+  }
+}
+
+std::vector<std::byte> api::pack_arguments(const KernelState& kernel, std::span<const Argument> arguments) {
+  const KernelInfo& info = kernel.info;
+  if (arguments.size() != info.parameters.size()) {
+    refuse_arguments(info, fmt::format("takes {}, and was given {}",
+                                       counted(info.parameters.size(), "argument"), arguments.size()));
+  }
+  std::vector<std::byte> block(info.parameter_bytes);
+  for (std::size_t index = 0; index < arguments.size(); ++index)
+    pack_argument(kernel, index, arguments[index], block);
+  return block;
+}
 
 const KernelInfo& Kernel::info() const { return state_->info; }
 
@@ -176,24 +153,11 @@ std::uint32_t Kernel::resident_blocks(std::uint32_t threads, std::size_t dynamic
 }
 
 LaunchResult Kernel::launch_with(const LaunchConfig& config, std::span<const Argument> arguments) const {
-  if (arguments.size() != info().parameters.size()) {
-    refuse_arguments(info(), fmt::format("takes {}, and was given {}",
-                                         counted(info().parameters.size(), "argument"), arguments.size()));
-  }
-  return launch_within_limits(state_, config, [&](std::span<std::byte> block) {
-    for (std::size_t index = 0; index < arguments.size(); ++index)
-      pack_argument(*state_, index, arguments[index], block);
-  });
+  return launch_and_wait(state_, config, [&] { return api::pack_arguments(*state_, arguments); });
 }
 
 LaunchResult Kernel::launch_packed(const LaunchConfig& config, std::span<const std::byte> parameters) const {
-  if (parameters.size() < info().parameter_bytes) {
-    refuse_arguments(info(), fmt::format("takes {} of parameters, and was given {}",
-                                         counted(info().parameter_bytes, "byte"), parameters.size()));
-  }
-  return launch_within_limits(state_, config, [&](std::span<std::byte> block) {
-    std::ranges::copy(parameters.first(block.size()), block.begin());
-  });
+  return launch_and_wait(state_, config, [&] { return std::vector(parameters.begin(), parameters.end()); });
 }
 
 }  // namespace ptxemu

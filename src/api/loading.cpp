@@ -11,13 +11,18 @@ namespace {
 
 constexpr std::uint64_t first_constant_address = 1 << 20;
 
-void allocate_variables(ModuleState& module) {
+void allocate_variables(ModuleState& module, const ModuleState* twin) {
   const auto& variables = module.checked.variables;
   module.placement.variables.resize(variables.size());
   std::vector<lower::Extent> constants;
   for (std::uint32_t index = 0; index < variables.size(); ++index) {
     const validate::Variable& variable = variables[index];
     if (!is_resident(variable)) continue;
+    if (variable.managed && twin != nullptr) {
+      module.placement.variables[index] = twin->placement.variables[index];
+      module.variables.emplace(index, twin->variables.at(index));
+      continue;
+    }
     const auto allocate = [&](memory::AddressSpace& space) -> auto& {
       const memory::Allocation& allocation =
           variable.managed ? space.allocate_on_host(true, variable.bytes, variable.name, {})
@@ -52,7 +57,7 @@ std::uint64_t relocated(const ModuleState& module, const validate::Relocation& r
 }  // namespace
 
 std::shared_ptr<ModuleState> load_module(const std::shared_ptr<DeviceState>& device,
-                                         std::shared_ptr<const CheckedCode> code) {
+                                         std::shared_ptr<const CheckedCode> code, const ModuleState* twin) {
   auto module = std::make_shared<ModuleState>(ModuleState{.device = device, .code = std::move(code)});
   const auto& functions = module->checked.functions;
   {
@@ -61,8 +66,9 @@ std::shared_ptr<ModuleState> load_module(const std::shared_ptr<DeviceState>& dev
     module->placement.first_function = device->next_function;
     device->next_function = module->placement.function(functions.size());
   }
-  allocate_variables(*module);
+  allocate_variables(*module, twin);
   for (const auto& [index, memory] : module->variables) {
+    if (twin != nullptr && module->checked.variables[index].managed) continue;
     for (const validate::Relocation& relocation : module->checked.variables[index].relocations) {
       const std::uint64_t bits = relocated(*module, relocation) >> relocation.shift;
       memory.write(std::as_bytes(std::span(&bits, 1)).first(relocation.bytes), relocation.offset);

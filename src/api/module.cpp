@@ -43,6 +43,16 @@ std::uint32_t find_symbol(const api::Symbols& symbols, std::string_view wanted, 
 
 }  // namespace
 
+std::shared_ptr<api::KernelState> api::kernel_state(const std::shared_ptr<ModuleState>& module,
+                                                    std::uint32_t function) {
+  auto known = module->kernels.find(function);
+  if (known == module->kernels.end())
+    known =
+        module->kernels.emplace(function, KernelState{*module, function, describe(module->checked, function)})
+            .first;
+  return {module, &known->second};
+}
+
 const std::string& Module::name() const { return state_->checked.name; }
 
 std::string_view Module::ptx() const { return *state_->checked.text; }
@@ -85,14 +95,7 @@ std::map<std::string, Address> Module::function_addresses() const {
 Kernel Module::kernel(std::string_view wanted) const {
   const std::uint32_t function = find_symbol(state_->code->kernels, wanted, "kernel", name());
   const std::lock_guard lock(state_->device->mutex);
-  auto known = state_->kernels.find(function);
-  if (known == state_->kernels.end()) {
-    known = api::within_host_memory([&] {
-      api::KernelState kernel{*state_, function, api::describe(state_->checked, function)};
-      return state_->kernels.emplace(function, std::move(kernel)).first;
-    });
-  }
-  return Kernel({state_, &known->second});
+  return Kernel(api::within_host_memory([&] { return api::kernel_state(state_, function); }));
 }
 
 Kernel Module::kernel() const {

@@ -8,7 +8,7 @@ namespace ptxemu {
 
 void map_multicast(const Device& device, Address start, std::size_t bytes,
                    const std::vector<Address>& copies) {
-  api::DeviceState& state = api::state_of(device);
+  api::DeviceState& state = *api::state_of(device);
   const std::lock_guard lock(state.mutex);
   memory::Multicast range{static_cast<std::uint64_t>(start), bytes};
   if (state.memory.find(range.address, 1) != nullptr)

@@ -91,14 +91,15 @@ DeviceOptions DeviceOptions::from_environment() {
           .any_order = wants_any_order()};
 }
 
-api::DeviceState::DeviceState(DeviceOptions given, std::shared_ptr<const memory::Part> part)
+api::DeviceState::DeviceState(DeviceOptions given, std::shared_ptr<const memory::Part> part,
+                              std::shared_ptr<Machine> its_machine, unsigned number)
     : options(within_limits(std::move(given))),
       gpu(isa::find_gpu(options.gpu)),
       driver(isa::choose_driver(options.driver, gpu)),
       checks(parse_checks(options.check)),
       mode{parse_engine(options.engine), options.engine == "plain", options.any_order},
       suppressions(options.suppress),
-      memory(gpu.memory_bytes, checks.uninitialized, std::move(part)),
-      engine(options.threads) {}
+      machine(its_machine ? std::move(its_machine) : std::make_shared<Machine>(options, suppressions)),
+      memory(gpu.memory_bytes, checks.uninitialized, std::move(part), machine->space, number) {}
 
 }  // namespace ptxemu

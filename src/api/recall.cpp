@@ -9,7 +9,7 @@ namespace ptxemu {
 namespace {
 
 const memory::Journal& complete_journal(const api::DeviceState& device) {
-  if (device.journal.is_complete()) return device.journal;
+  if (device.journal->is_complete()) return *device.journal;
   throw Error(Status::out_of_memory,
               fmt::format("it has overwritten more memory than can be kept, which is at most {} GiB",
                           memory::Journal::most_kept_bytes >> 30));
@@ -33,7 +33,7 @@ RecalledContents rewound(const memory::Journal& journal, const memory::Allocatio
 }  // namespace
 
 std::vector<RecalledAllocation> recall_allocations(const Device& device) {
-  api::DeviceState& state = api::state_of(device);
+  api::DeviceState& state = *api::state_of(device);
   const std::lock_guard lock(state.mutex);
   return api::within_host_memory([&] {
     std::vector<RecalledAllocation> all;
@@ -54,8 +54,9 @@ std::vector<RecalledAllocation> recall_allocations(const Device& device) {
 }
 
 RecalledContents recall_contents(const Device& device, const RecalledAllocation& allocation) {
-  api::DeviceState& state = api::state_of(device);
-  const std::lock_guard lock(state.mutex);
+  api::DeviceState& state = *api::state_of(device);
+  const api::HostAccess access(*state.machine);
+  state.machine->timeline.open_all();
   const memory::Journal& journal = complete_journal(state);
   const auto address = static_cast<std::uint64_t>(allocation.address);
   const std::optional<memory::Allocation> block = journal.block_before(address);

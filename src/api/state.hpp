@@ -11,19 +11,20 @@
 
 #include "api/checked_code.hpp"
 #include "api/limits/registers.hpp"
+#include "api/streams/machine.hpp"
 #include "checkers/checked_launch.hpp"
-#include "engine/run/engine.hpp"
 #include "host/suppressions.hpp"
 #include "lower/variables.hpp"
 #include "memory/address_space.hpp"
 #include "ptxemu/device.hpp"
-#include "queue/scheduler.hpp"
 #include "validate/module.hpp"
 
 namespace ptxemu::api {
 
 struct DeviceState {
-  DeviceState(DeviceOptions given, std::shared_ptr<const memory::Part> part);
+  // With no machine, it is the first of a new one.
+  DeviceState(DeviceOptions given, std::shared_ptr<const memory::Part> part,
+              std::shared_ptr<Machine> its_machine = {}, unsigned number = 0);
 
   const DeviceOptions options;
   const Gpu& gpu;
@@ -32,17 +33,22 @@ struct DeviceState {
   const engine::Mode mode;
   const host::Suppressions suppressions;
 
-  std::mutex mutex;  // For all below, and for what modules and kernels work out late.
+  const std::shared_ptr<Machine> machine;
+  std::recursive_mutex& mutex =
+      machine->mutex;  // For all below, and for what modules and kernels work out late.
   memory::AddressSpace memory;
-  engine::Engine engine;
-  memory::Journal journal{memory.heap(), engine.threads};  // Of the last launch that was watched.
-  queue::Scheduler scheduler;
+  std::shared_ptr<memory::Journal> journal = new_journal();  // Of the last launch that was watched.
   std::size_t stack_bytes = 1024;
   std::uint64_t launches = 0;
   std::uint64_t next_function = address_map::first_function;
+  ServicesUsed services_used;
+
+  std::shared_ptr<memory::Journal> new_journal() {
+    return std::make_shared<memory::Journal>(memory.heap(), machine->engine.threads);
+  }
 };
 
-// Frees the allocation with its last handle, which must not be dropped under the device's mutex.
+// Frees the allocation with its last handle.
 struct MemoryState {
   MemoryState(std::shared_ptr<DeviceState> on, const memory::Allocation& owned)
       : device(std::move(on)), allocation(owned.description()) {}
@@ -71,6 +77,7 @@ struct KernelState {
   std::unique_ptr<const engine::Executable> code;        // From the first launch on.
   std::unique_ptr<checkers::CheckedKernel> watched;      // From the first that a checker looks at,
   std::unique_ptr<checkers::CheckedKernel> unoptimised;  // and that has to show every instruction.
+  std::optional<checkers::Conduct> conduct;
 };
 
 struct ModuleState {
@@ -87,8 +94,13 @@ struct ModuleState {
   std::shared_ptr<Registers> registers;  // Like the code, they are shared with its copies on other devices.
 };
 
-// Gives the module's variables their memory and their first values.
+// The caller holds the mutex.
+std::shared_ptr<KernelState> kernel_state(const std::shared_ptr<ModuleState>& module, std::uint32_t function);
+
+// Gives the module's variables their memory and their first values. The managed ones are those of `twin`, if
+// given.
 std::shared_ptr<ModuleState> load_module(const std::shared_ptr<DeviceState>& device,
-                                         std::shared_ptr<const CheckedCode> code);
+                                         std::shared_ptr<const CheckedCode> code,
+                                         const ModuleState* twin = nullptr);
 
 }  // namespace ptxemu::api

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include "engine/state/batch.hpp"
+#include "engine/state/device_runtime.hpp"
 #include "engine/state/fault.hpp"
 
 namespace ptxemu::checkers {
@@ -57,19 +58,17 @@ void CheckedRun::add_observers(Attempt& attempt) {
   const Checks checks = checking_.checks;
   const Lessons& lessons = attempt.lessons;
   auto& all = attempt.observers;
-  all.reserve(4);
-  engine::GlobalAreas::Prepare prepare = [](Area& area, const engine::Op&, engine::Intent intent) {
-    area.read_only = intent == engine::Intent::read;
+  all.reserve(5);
+  const auto add = [&](auto observer) {
+    auto* const its = observer.get();
+    all.push_back(std::move(observer));
+    return its;
   };
   // It comes first, so that no other hears of an access that races with another thread's.
-  if (checks.race) {
-    auto screen =
-        std::make_unique<Screen>(launch_, kernel_->screened, lessons, kernel_->lessons, checking_.journal);
-    prepare = [its = screen.get()](Area& area, const engine::Op& op, engine::Intent intent) {
-      its->prepare(area, op, intent);
-    };
-    all.push_back(std::move(screen));
-  }
+  if (checks.race)
+    attempt.screen = add(
+        std::make_unique<Screen>(launch_, kernel_->screened, lessons, kernel_->lessons, checking_.journal));
+  if (checking_.recording) attempt.recorder = add(std::make_unique<Recorder>(launch_, *checking_.recording));
   if (config.coverage) all.push_back(coverage_counter(launch_));
   if (config.statistics) all.push_back(statistics_counter(launch_));
   if (config.trace && !first_ && restarts_ == 0 && schedules_tried_ == checking_.schedules)
@@ -85,14 +84,21 @@ void CheckedRun::add_observers(Attempt& attempt) {
                                known_uses_ ? &*known_uses_ : nullptr));
     if (!lessons.doubts.loads.empty() && !known_uses_) all.push_back(load_follower(launch_, uses));
   }
-  launch_.watch =
-      &attempt.watch.emplace(all, attempt.areas.emplace(launch_, checking_.journal, std::move(prepare)));
+  const auto prepare = [&attempt](Area& area, const engine::Op& op, engine::Intent intent) {
+    area.read_only = intent == engine::Intent::read;
+    if (attempt.screen != nullptr) attempt.screen->prepare(area, op, intent);
+    if (attempt.recorder != nullptr) attempt.recorder->prepare(area, op, intent);
+  };
+  attempt.areas.emplace(launch_, checking_.journal, prepare).include_constants =
+      checking_.recording && checking_.recording->is_exact;
+  launch_.watch = &attempt.watch.emplace(all, *attempt.areas);
 }
 
 void CheckedRun::begin_attempt() {
   Attempt& attempt = attempt_.emplace(checking_.suppressions);
   const LaunchConfig& config = launch_.config;
   launch_.log = &attempt.log;
+  if (launch_.runtime != nullptr) launch_.runtime->reset();
   launch_.schedule = own_schedule_;
   if (schedules_tried_ < checking_.schedules)
     launch_.schedule = own_schedule_.value_or(0) + 1 + schedules_tried_;
@@ -108,7 +114,7 @@ void CheckedRun::begin_attempt() {
     attempt.is_hurried = launch_.threads > 1 || engine::batch_size(launch_) > 1;
     if (attempt.is_hurried) {
       attempt.log.ask_for_care = [this] {
-        if (checking_.journal.is_complete()) throw engine::Restart{};
+        if (checking_.journal.can_undo()) throw engine::Restart{};
       };
     }
     add_observers(attempt);
@@ -137,9 +143,9 @@ bool CheckedRun::conclude_attempt() {
   must_restart |= attempt.is_hurried && has_failed &&
                   (launch_.config.coverage || launch_.config.statistics ||
                    result.findings.back().kind == Finding::Kind::barrier);
-  if ((!must_restart && !has_learnt) || (!must_restart && !checking_.journal.is_complete()))
+  if ((!must_restart && !has_learnt) || (!must_restart && !checking_.journal.can_undo()))
     return settle_doubts() && conclude_schedule();
-  if (!checking_.journal.is_complete()) throw std::bad_alloc();
+  if (!checking_.journal.can_undo()) throw std::bad_alloc();
   if (!has_learnt) lessons.needs_one_thread = lessons.needs_single_ctas = true;
   ++restarts_;
   first_.reset();
@@ -163,7 +169,7 @@ bool CheckedRun::settle_doubts() {
     return true;
   }
   const bool is_cut_short = !result.findings.empty() && result.findings.back().kind == Finding::Kind::timeout;
-  if (is_cut_short || !checking_.journal.is_complete()) {
+  if (is_cut_short || !checking_.journal.can_undo()) {
     note_doubt(result);
     return true;
   }
@@ -179,7 +185,7 @@ bool CheckedRun::settle_doubts() {
 bool CheckedRun::conclude_schedule() {
   if (schedules_tried_ == checking_.schedules) return true;
   const auto counts = [&](const Finding& finding) { return !checking_.suppressions.covers(finding); };
-  if (std::ranges::any_of(result.findings, counts) || !checking_.journal.is_complete()) {
+  if (std::ranges::any_of(result.findings, counts) || !checking_.journal.can_undo()) {
     for (Finding& finding : result.findings)
       finding.notes.push_back(
           fmt::format("to see it again, give --schedule {}", launch_.schedule.value_or(0)));
@@ -199,10 +205,39 @@ queue::Progress CheckedRun::advance(queue::Budget budget) {
     if (checking_.checks.race && kernel_ != nullptr) result.warnings = std::exchange(kernel_->warnings, {});
     return progress;
   }
+  begin_again();
+  return queue::Progress::working;
+}
+
+void CheckedRun::begin_again() {
   attempt_.reset();
   checking_.journal.undo();
   begin_attempt();
-  return queue::Progress::working;
+}
+
+bool CheckedRun::commit() {
+  if (!recording_) return true;
+  const Lessons& lessons = attempt_->lessons;
+  const bool is_careful = lessons.of_any_global == Scrutiny::exact && lessons.of_shared == Scrutiny::exact &&
+                          lessons.doubts.needs_fine_order && schedules_tried_ == checking_.schedules;
+  if (!is_careful && checking_.journal.can_undo()) {
+    attempt_.reset();
+    take_all_care(kernel_->lessons);
+    kernel_->lessons.doubts.needs_fine_order = true;
+    schedules_tried_ = checking_.schedules;
+    first_.reset();
+    known_uses_.reset();
+    launch_.timeout = own_timeout_;
+    begin_again();
+    return false;
+  }
+  checking_.journal.seal();
+  recording_.reset();
+  return true;
+}
+
+std::vector<Segment> CheckedRun::take_segments() {
+  return attempt_->recorder != nullptr ? attempt_->recorder->take_segments() : std::vector<Segment>();
 }
 
 }  // namespace ptxemu::checkers

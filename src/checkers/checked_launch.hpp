@@ -12,6 +12,7 @@
 #include "checkers/checkers.hpp"
 #include "checkers/race/load_uses.hpp"
 #include "checkers/screen/screen.hpp"
+#include "checkers/streams/recorder.hpp"
 #include "engine/run/finding_log.hpp"
 
 namespace ptxemu::checkers {
@@ -41,6 +42,7 @@ struct Checking {
   const host::Suppressions& suppressions;
   memory::Journal& journal;
   unsigned schedules = 0;  // As in DeviceOptions.
+  std::optional<Recording> recording{};
 };
 
 class CheckedRun {
@@ -51,6 +53,12 @@ class CheckedRun {
 
   queue::Progress advance(queue::Budget budget);
   void give_up() { attempt_->execution->give_up(); }
+  std::uint64_t blocks_done() const { return attempt_->execution->blocks_done(); }
+  // Before other work or the host goes on, after which it cannot be undone. False if it has begun again, with
+  // the care that needs no second attempt.
+  bool commit();
+  // What it has used since the last time, if that is recorded. It has to be committed or finished.
+  std::vector<Segment> take_segments();
 
   LaunchResult result;  // Once it has finished.
 
@@ -63,12 +71,15 @@ class CheckedRun {
     bool is_hurried = false;
     std::optional<LoadUses> uses;
     std::vector<std::unique_ptr<Observer>> observers;
+    Screen* screen = nullptr;
+    Recorder* recorder = nullptr;
     std::optional<engine::GlobalAreas> areas;
     std::optional<engine::Watch> watch;
     std::optional<engine::Execution> execution;
   };
 
   void begin_attempt();
+  void begin_again();
   void add_observers(Attempt& attempt);
   // Each is false if another attempt is needed.
   bool conclude_attempt();

@@ -15,6 +15,7 @@
 #include "cli/exec/tally_file.hpp"
 #include "cli/run_syntax.hpp"
 #include "cli/subcommands.hpp"
+#include "host/device_count.hpp"
 #include "host/environment.hpp"
 #include "host/inheritance.hpp"
 #include "host/programs.hpp"
@@ -23,8 +24,8 @@ namespace ptxemu::cli {
 namespace {
 
 // Gives the status as a shell would.
-Exit run_command(const std::vector<std::string>& words) {
-  const int status = host::run_in_foreground(words);
+Exit run_command(const std::vector<std::string>& words, host::Tally& tally) {
+  const int status = host::run_in_foreground(words, tally.interrupts);
   if (WIFEXITED(status)) return static_cast<Exit>(WEXITSTATUS(status));
   print_message(fmt::format("ptxemu: {} was ended by a signal: {}\n", words[0], strsignal(WTERMSIG(status))));
   return exit_for_signal(WTERMSIG(status));
@@ -38,6 +39,7 @@ struct ExecRequest {
   std::string sarif;
   std::string coverage;
   bool time = false;
+  bool leaks = false;
   bool show_known = false;
   bool require_launches = false;
   std::vector<std::string> command;
@@ -98,6 +100,7 @@ void lead_clients_to(const std::filesystem::path& folder, const TallyFile& tally
 // The program may change its folder, so paths are made absolute.
 void pass_on_options(const ExecRequest& request, const DeviceOptions& options) {
   check_device_options(options);
+  host::device_count();
   if (!options.gpu.empty()) const Device refuses_a_driver_that_lacks_the_gpu(options);
   if (!options.suppress.empty()) setenv("PTXEMU_SUPPRESS", absolute(options.suppress).c_str(), 1);
   if (!options.report.empty()) setenv("PTXEMU_REPORT", absolute(options.report).c_str(), 1);
@@ -121,6 +124,7 @@ void pass_on_requests(const ExecRequest& request, host::Tally::Requests& request
     throw UsageError("--kernel needs --blocks or --time");
   requests.kernel.set(request.kernel);
   requests.times = request.time;
+  requests.leaks = request.leaks;
   requests.shows_known = request.show_known;
   if (request.blocks.empty()) return;
   const BlockRange blocks =
@@ -145,7 +149,7 @@ Exit exec(const ExecRequest& request) {
   pass_on_requests(request, tally.requests);
   results.ask_for(tally.requests);
   lead_clients_to(drop_in_folder(), shared);
-  const Exit status = run_command(request.command);
+  const Exit status = run_command(request.command, tally);
   count_unfinished_launches(tally, suppressions, options.report);
   results.write(tally, request.command.front());
   print_message(summary_of(tally, request.capture));
@@ -171,6 +175,9 @@ Subcommand exec_subcommand() {
       .options = with_device_options(
           {{"--require-launches", "", "Fail if no kernel is launched, since nothing is then checked",
             &request->require_launches},
+           {"--devices", "N", "How many GPUs the machine has; 1 by default",
+            Variable{host::devices_variable}},
+           {"--leaks", "", "Report memory that is never freed, and where it was allocated", &request->leaks},
            {"--time", "", "Report the time of each kernel, with thread-instructions and CTAs a second",
             &request->time},
            {"--kernel", "NAME", "The kernel that --blocks and --time are for", &request->kernel},

@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 
+#include <set>
 #include "report/text.hpp"
 
 namespace ptxemu::host {
@@ -40,10 +41,13 @@ Ways& Ways::operator+=(const Ways& more) {
 void ModuleCoverage::add(const std::vector<Covered>& instructions) {
   std::map<std::pair<File*, int>, std::uint64_t> busiest;
   std::map<std::pair<int, std::string_view>, int> branches_seen;
+  std::set<std::string_view> entered;
   for (const Covered& instruction : instructions) {
     const Place& place = instruction.place;
     const int number = instruction.branch ? branches_seen[{place.ptx_line, place.function}]++ : 0;
+    std::pair<File*, int> outermost;
     const auto count = [&](File& file, int line, bool own_line) {
+      outermost = {&file, line};
       // A line has run as often as its busiest instruction.
       std::uint64_t& most = busiest[{&file, line}];
       most = std::max(most, instruction.threads);
@@ -59,6 +63,9 @@ void ModuleCoverage::add(const std::vector<Covered>& instructions) {
         count(sources_[file->second], source.line, std::exchange(own_line, false));
     }
     if (sources_.empty() && !ptx_file_.empty()) count(ptx_, place.ptx_line, true);
+    if (outermost.first == nullptr || !entered.insert(place.function).second) continue;
+    outermost.first->functions.try_emplace(printable(place.function), Entered{outermost.second})
+        .first->second.threads += instruction.threads;
   }
   for (const auto& [at, threads] : busiest) at.first->threads[at.second] += threads;
 }
@@ -81,6 +88,9 @@ void Coverage::add_lcov(std::string_view text) {
     const char* const stop = line.c_str() + line.size();
     for (std::uint64_t& number : numbers) at = std::min(std::from_chars(at, stop, number).ptr + 1, stop);
     const auto number = static_cast<int>(numbers[0]);
+    const std::string function = line.substr(line.find(',') + 1);
+    if (line.starts_with("FN:")) file->functions[function].line = number;
+    if (line.starts_with("FNDA:")) file->functions[function].threads += numbers[0];
     if (line.starts_with("DA:")) file->threads[number] += numbers[1];
     if (line.starts_with("BRDA:")) {
       Ways& ways = file->branches[{number, static_cast<int>(numbers[1])}];
@@ -91,6 +101,8 @@ void Coverage::add_lcov(std::string_view text) {
 
 void Coverage::merge(const ModuleCoverage::File& more, File& file) {
   for (const auto& [line, threads] : more.threads) file.threads[line] += threads;
+  for (const auto& [name, entered] : more.functions)
+    file.functions.try_emplace(name, Entered{entered.line}).first->second.threads += entered.threads;
   std::map<int, int> branches_seen;
   for (const auto& [branch, ways] : more.branches) {
     const int line = std::get<0>(branch);
@@ -111,6 +123,11 @@ std::string Coverage::lcov() const {
     Totals totals;
     add_totals(file, totals);
     text += fmt::format("TN:\nSF:{}\n", name.native());
+    for (const auto& [function, entered] : file.functions)
+      text += fmt::format("FN:{1},{0}\nFNDA:{2},{0}\n", function, entered.line, entered.threads);
+    text += fmt::format(
+        "FNF:{}\nFNH:{}\n", file.functions.size(),
+        std::ranges::count_if(file.functions, [](const auto& each) { return each.second.threads > 0; }));
     for (const auto& [at, ways] : file.branches) {
       const bool reached = ways.taken + ways.not_taken > 0;
       text += fmt::format("BRDA:{0},{1},0,{2}\nBRDA:{0},{1},1,{3}\n", at.first, at.second,

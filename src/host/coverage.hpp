@@ -21,6 +21,11 @@ struct Ways {
   Ways& operator+=(const Ways& more);
 };
 
+struct Entered {
+  int line = 0;
+  std::uint64_t threads = 0;
+};
+
 // Of the launches of one module.
 class ModuleCoverage {
  public:
@@ -40,6 +45,7 @@ class ModuleCoverage {
   struct File {
     std::map<int, std::uint64_t> threads;  // By line.
     std::map<Branch, Ways> branches;
+    std::map<std::string, Entered> functions;
   };
 
   std::filesystem::path folder_;
@@ -63,6 +69,7 @@ class Coverage {
   struct File {
     std::map<int, std::uint64_t> threads;          // By line.
     std::map<std::pair<int, int>, Ways> branches;  // By line, and by number within the line.
+    std::map<std::string, Entered> functions;
   };
   struct Totals {
     std::size_t lines = 0, lines_run = 0, ways = 0, ways_taken = 0;

@@ -6,6 +6,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include <charconv>
 #include "report/text.hpp"
 
 namespace ptxemu::host {
@@ -13,10 +14,20 @@ namespace {
 
 constexpr auto incident_names = std::to_array<std::string_view>(
     {"refused-module", "refused-launch", "refused-copy", "refused-free", "refused-call", "not-implemented",
-     "not-emulated", "host-access", "unfinished"});
-static_assert(incident_names.size() == static_cast<std::size_t>(Incident::Kind::unfinished) + 1);
+     "not-emulated", "host-access", "unfinished", "leak"});
+static_assert(incident_names.size() == static_cast<std::size_t>(Incident::Kind::leak) + 1);
 
 }  // namespace
+
+SourceLine innermost_call(const std::string& calls) {
+  const std::string call = calls.substr(0, calls.find(", from "));
+  const std::size_t open = call.rfind(" ("), colon = call.rfind(':');
+  SourceLine line{.function = call.substr(0, open)};
+  if (open == std::string::npos || colon == std::string::npos || colon < open) return line;
+  line.file = call.substr(open + 2, colon - open - 2);
+  std::from_chars(&call[colon + 1], call.data() + call.size(), line.line);
+  return line;
+}
 
 std::string_view name(Incident::Kind kind) { return incident_names.at(static_cast<std::size_t>(kind)); }
 

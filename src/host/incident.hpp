@@ -16,6 +16,9 @@ struct CallSite {
   std::vector<SourceLine> frames;  // The same. One with no line has its executable or library for a file.
 };
 
+// Reads it back from such a text.
+SourceLine innermost_call(const std::string& calls);
+
 struct Incident {
   enum class Kind : std::uint8_t {
     refused_module,
@@ -27,6 +30,7 @@ struct Incident {
     not_emulated,
     host_access,
     unfinished,
+    leak,
   };
 
   Kind kind = Kind::refused_call;

@@ -2,6 +2,7 @@
 // needs only the C library.
 #pragma once
 
+#include <cstddef>
 #include <string_view>
 
 namespace ptxemu::host {
@@ -15,5 +16,10 @@ inline constexpr std::string_view tally_mark = "/ptxemu/exec/";
 // first letter is the separator of NAME's list, or `whole_value` if it is no list.
 inline constexpr std::string_view keep_prefix = "PTXEMU_KEEP_";
 inline constexpr char whole_value = '=';
+
+// A variable of the preloaded library, which the driver sets: it is called before the system reads or writes
+// a buffer.
+using SystemAccessHook = void (*)(const void* first, std::size_t bytes, bool writes);
+inline constexpr const char* system_access_hook = "ptxemu_system_access_hook";
 
 }  // namespace ptxemu::host

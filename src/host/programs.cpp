@@ -40,7 +40,7 @@ bool run_program(const std::vector<std::string>& words, const std::filesystem::p
   return !error && child.native_exit_code() == 0;
 }
 
-int run_in_foreground(const std::vector<std::string>& words) {
+int run_in_foreground(const std::vector<std::string>& words, std::atomic<unsigned>& interrupts) {
   namespace process = boost::process;
   sigset_t awaited, before;
   sigemptyset(&awaited);
@@ -61,6 +61,7 @@ int run_in_foreground(const std::vector<std::string>& words) {
     siginfo_t signal{};
     if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD && signal.si_code != SI_KERNEL)
       kill(child.id(), signal.si_signo);
+    if (signal.si_signo == SIGINT) ++interrupts;
   }
   return child.native_exit_code();
 }

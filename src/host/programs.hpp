@@ -1,6 +1,7 @@
 // Running a tool, such as a compiler, to its end.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -19,7 +20,8 @@ bool run_program(const std::vector<std::string>& words, const std::filesystem::p
 
 // Runs `words` with our input and outputs, and gives the status of `wait`. Signals that are sent to us go to
 // the program; the terminal's reach it anyway. Throws FileError if it cannot start.
-int run_in_foreground(const std::vector<std::string>& words);
+// It counts the SIGINTs in `interrupts`.
+int run_in_foreground(const std::vector<std::string>& words, std::atomic<unsigned>& interrupts);
 
 // A new folder, removed with all that it holds. Throws FileError if it cannot be made.
 class ScratchFolder {

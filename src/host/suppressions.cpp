@@ -24,6 +24,7 @@ struct Names {
     add_symbol(finding.kernel);
     add_place(finding.place);
     for (const Finding::Related& related : finding.related) add_place(related.place);
+    if (!finding.has_thread) add_lines({innermost_call(finding.launched_from)});
   }
 
   explicit Names(const Incident& incident) : all{incident.subject, incident.status} {
@@ -49,6 +50,7 @@ struct Names {
       add_line(source.file, source.line);
     }
   }
+
   void add_place(const Place& place) {
     add_function(place.function);
     add_line(place.module, place.ptx_line);
@@ -134,6 +136,10 @@ bool Suppressions::covers(const Incident& incident) const {
 
 // Not a line that was inlined, which may be one of a header that all kernels use.
 std::string suppression_for(const Finding& finding) {
+  if (finding.kernel.empty()) {
+    const SourceLine call = innermost_call(finding.launched_from);
+    return rule_for(name(finding.kind), call.line > 0 ? file_and_line(call) : call.function);
+  }
   const std::vector<SourceLine>& lines = finding.place.source;
   return rule_for(name(finding.kind),
                   lines.empty() ? function_name(finding.kernel) : file_and_line(lines.back()));

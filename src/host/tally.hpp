@@ -82,7 +82,7 @@ struct Tally {
   // The command's options that bear on launches.
   struct Requests {
     SharedText<1000> kernel;  // Empty for all.
-    bool times, samples, shows_known;
+    bool leaks, times, samples, shows_known;
     std::uint64_t first_block, last_block;
     // Files to append to, or empty: each new finding or refusal as a line of the report, and lcov's records.
     SharedText<4096> problems_file, coverage_file;
@@ -98,6 +98,7 @@ struct Tally {
   SharedText<16384> options;  // NAME=VALUE and a NUL, for each PTXEMU_ variable.
   Requests requests;
 
+  std::atomic<unsigned> interrupts;  // How often the command has got SIGINT.
   std::atomic<std::uint64_t> launches;
   std::atomic<std::uint64_t> captures;
   std::atomic<std::uint64_t> unsaved;  // Reports and captures that could not be written.

@@ -18,8 +18,32 @@
 #include <utility>
 #include <vector>
 
+// In a program with ThreadSanitizer.
+extern "C" {
+__attribute__((weak)) void AnnotateIgnoreReadsBegin(const char* file, int line);
+__attribute__((weak)) void AnnotateIgnoreReadsEnd(const char* file, int line);
+}
+
 namespace ptxemu::host {
 namespace {
+
+#if defined(__SANITIZE_THREAD__)
+constexpr bool is_built_with_sanitizer = true;
+#elif defined(__has_feature)
+constexpr bool is_built_with_sanitizer = __has_feature(thread_sanitizer);
+#else
+constexpr bool is_built_with_sanitizer = false;
+#endif
+
+// That would see our calls of memcpy and malloc, and not what orders them.
+struct HiddenFromSanitizer {
+  HiddenFromSanitizer() {
+    if (!is_built_with_sanitizer && AnnotateIgnoreReadsBegin) AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
+  }
+  ~HiddenFromSanitizer() {
+    if (!is_built_with_sanitizer && AnnotateIgnoreReadsEnd) AnnotateIgnoreReadsEnd(__FILE__, __LINE__);
+  }
+};
 
 // True from just before TBB's statics are destroyed, after which it cannot be given work. A program that
 // opened the driver with dlopen runs its own static destructors later still.
@@ -76,7 +100,10 @@ Helpers::Helpers(unsigned wanted, std::function<void(unsigned)> work) {
     const unsigned helpers = std::min<unsigned>(wanted, tbb::this_task_arena::max_concurrency() - 1);
     try {
       for (unsigned number = 1; number <= helpers; ++number)
-        tasks_->group.run([this, number] { tasks_->work(number); });
+        tasks_->group.run([this, number] {
+          const HiddenFromSanitizer hidden;
+          tasks_->work(number);
+        });
     } catch (const std::runtime_error&) {
       return;  // The host refused a thread after all. The task is queued, and falls to the caller.
     }

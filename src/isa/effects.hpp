@@ -29,6 +29,8 @@ enum class Family : std::uint8_t {
   atomic,
   fence,
   proxy_fence,
+  grid_dependency,
+
   convert_address,
   test_space,
   map_address,
@@ -81,7 +83,7 @@ enum class Family : std::uint8_t {
   tensor_commit,
 };
 
-// The threads with which an access is atomic, or that a fence or barrier orders. `.sys` counts as `.gpu`.
+// The threads with which an access is atomic, or that a fence or barrier orders.
 enum class Scope : std::uint8_t { plain, cta, cluster, device };
 
 // The way by which an access reaches memory. It need not see what went another way, unless a fence says so.
@@ -102,6 +104,7 @@ struct Effects {
   Path path = Path::generic;
   bool acquires = false;
   bool releases = false;
+  bool is_system_wide = false;  // Its scope is not only the device, but the other devices and the host too.
   bool is_volatile = false;
   bool waits = false;         // For other threads, or for an operation.
   bool collective = false;    // Lanes of a warp run it together.

@@ -32,6 +32,7 @@ void take_order(Effects& effects, std::string_view word) {
   }
   effects.is_volatile |= word == "volatile";
   effects.waits |= word == "waits" || word == "sync";
+  effects.is_system_wide |= word == "sys" || word == "volatile";
   if (word == "cta") effects.scope = Scope::cta;
   if (word == "cluster") effects.scope = Scope::cluster;
   if (word == "gpu" || word == "sys" || word == "volatile") effects.scope = Scope::device;

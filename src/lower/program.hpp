@@ -49,7 +49,7 @@ struct Access {
 };
 
 // What the driver supplies to kernels as functions.
-enum class Service : std::uint8_t { vprintf, malloc, free, assert_fail };
+enum class Service : std::uint8_t { vprintf, malloc, free, assert_fail, runtime };
 
 struct Step {
   enum class Kind : std::uint8_t {

@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <optional>
 #include "lower/call_graph.hpp"
 #include "lower/steps/depot.hpp"
 #include "ptxemu/module.hpp"
@@ -25,6 +26,11 @@ struct Placement {
   bool fuses = true;  // The options with which it was loaded let ptxas fuse `mul` and `add`.
 
   std::uint64_t function(std::uint32_t index) const { return first_function + std::uint64_t{16} * index; }
+  std::optional<std::uint32_t> function_at(std::uint64_t address, std::size_t functions) const {
+    const std::uint64_t index = (address - first_function) / 16;
+    return index < functions && address % 16 == first_function % 16 ? std::optional<std::uint32_t>(index)
+                                                                    : std::nullopt;
+  }
 };
 
 // The start of a CTA's shared memory is the system's. It has storage only if the module asks where it is.

@@ -3,11 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
-#include <memory>
 #include "memory/arena.hpp"
 #include "memory/heap.hpp"
 #include "memory/host_pages.hpp"
@@ -35,10 +36,31 @@ struct Multicast {
   std::vector<std::uint64_t> copies;
 };
 
+// Makes those bytes of a live allocation zeros, where it can without the host's memory for them.
+void clear(const Allocation& allocation, std::uint64_t offset, std::uint64_t bytes);
+
+class AddressSpace;
+
+// What the devices of one machine have in common.
+struct SharedSpace {
+  HostPages pages;
+  Arena host{address_map::host};
+  std::vector<const AddressSpace*> devices;  // By number. Null for one that has gone.
+  std::vector<Multicast> multicasts;
+};
+
 class AddressSpace {
  public:
   // Unless it `tracks_writes`, all memory counts as written.
-  AddressSpace(std::uint64_t capacity, bool tracks_writes, std::shared_ptr<const Part> part);
+  // It takes the place of any other of that number.
+  AddressSpace(std::uint64_t capacity, bool tracks_writes, std::shared_ptr<const Part> part,
+               SharedSpace& shared, unsigned its_number);
+  ~AddressSpace();
+  AddressSpace(const AddressSpace&) = delete;
+  AddressSpace& operator=(const AddressSpace&) = delete;
+
+  const unsigned number;
+  std::uint32_t peers = 0;  // The devices whose memory its kernels may use, a bit for each.
 
   // Null if it has the addresses of the first part, whoever holds that.
   const std::shared_ptr<const Part>& part() const { return part_; }
@@ -59,18 +81,30 @@ class AddressSpace {
   // Throws Error if a part of the range is mapped already.
   const Allocation& map_host(std::span<std::byte> host, std::string name, std::string origin);
   void free(const Allocation& allocation);
+  void restrict_to(const Allocation& allocation, Allocation::Rights rights);
 
-  // The live allocation that holds all of the range, or null. Blocks of the heap are not among them.
+  // The machine's live allocation that holds all of the range, or null. Blocks of the heap are not among
+  // them.
   const Allocation* find(std::uint64_t address, std::uint64_t bytes) const;
   const Multicast* find_multicast(std::uint64_t address, std::uint64_t bytes) const;
   // It takes the place of those that it overlaps. One without copies only removes them.
   void set_multicast(Multicast range);
+  // Whether this device's kernels have the right.
+  bool may_use(const Allocation& allocation, bool writes) const {
+    if (allocation.rights)
+      return ((writes ? allocation.rights->writers : allocation.rights->readers) >> number & 1) != 0;
+    return allocation.owner == number || allocation.is_on_host() || (peers >> allocation.owner & 1) != 0;
+  }
   // A description of what a stray address was probably meant for: live or freed, of the heap or not.
   std::optional<Allocation> nearest(std::uint64_t address) const;
 
   // Live or freed, and not of the heap.
   void for_each(const Arena::Visit& visit) const {
-    for (const Arena* arena : {&wide_, &narrow_, &host_}) arena->for_each(visit);
+    for (const AddressSpace* device : shared_.devices) {
+      if (device != nullptr) device->wide_.for_each(visit);
+    }
+    narrow_.for_each(visit);
+    shared_.host.for_each(visit);
   }
 
   std::uint64_t free_bytes() const { return capacity_ - used_; }
@@ -80,22 +114,25 @@ class AddressSpace {
 
   bool tracks_writes() const { return tracks_writes_; }
   // Whether the host can change what a running kernel reads.
-  bool shares_host_memory() const { return !host_.empty(); }
+  bool shares_host_memory() const { return !shared_.host.empty(); }
   Heap& heap() { return heap_; }
 
  private:
+  // Of whichever device the address is.
+  const Arena* wide_arena_for(std::uint64_t address) const;
+
   std::shared_ptr<const Part> part_;
+  SharedSpace& shared_;
   std::uint64_t capacity_;
   bool tracks_writes_;
   std::uint64_t used_ = 0;
   std::uint64_t padded_ = 0;
   bool narrowed_ = false;
-  HostPages host_pages_;
+
   Arena wide_;
   Arena narrow_;
-  Arena host_;
+
   Heap heap_;
-  std::vector<Multicast> multicasts_;
 };
 
 }  // namespace ptxemu::memory

@@ -60,8 +60,12 @@ void Arena::free(std::uint64_t address) {
   node.mapped().host = nullptr;
   node.mapped().storage = {};
   node.mapped().written = nullptr;
+  try {
+    freed_in_order_.push_back(address);
+  } catch (const std::bad_alloc&) {
+    return;  // To free cannot fail, so this one is forgotten.
+  }
   freed_.insert(std::move(node));
-  freed_in_order_.push_back(address);
   if (freed_in_order_.size() > remembered_frees) {
     freed_.erase(freed_in_order_.front());
     freed_in_order_.pop_front();

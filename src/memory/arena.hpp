@@ -41,6 +41,15 @@ struct Allocation {
   std::uint64_t row_bytes = 0;
   std::uint64_t pitch = 0;
 
+  // Devices, a bit for each.
+  struct Rights {
+    std::uint32_t readers = 0, writers = 0;
+  };
+  unsigned owner = 0;  // The number of its device.
+  std::optional<Rights>
+      rights;  // Without them, its device and that one's peers may use it, or all if on the host.
+  bool has_own_pages = false;  // On the host: nothing else lies in its first and its last.
+
   bool is_on_host() const { return reinterpret_cast<std::uintptr_t>(host) == address; }
   bool freed() const { return host == nullptr; }
   // A copy that owns no bytes.
@@ -53,7 +62,8 @@ struct Allocation {
             .origin = origin,
             .written = written,
             .row_bytes = row_bytes,
-            .pitch = pitch};
+            .pitch = pitch,
+            .owner = owner};
   }
   bool holds(std::uint64_t first, std::uint64_t count) const {
     return count <= bytes && first - address <= bytes - count;

@@ -96,8 +96,12 @@ void HostPages::poison(std::byte* first, std::uint64_t bytes) {
   std::fill_n(reinterpret_cast<std::uint32_t*>(first), (bytes + 3) / 4, poison_word);
 }
 
+bool HostPages::shares_pages(std::uint64_t bytes) const {
+  return live_ >= most_spread_allocations && bytes < page_bytes();
+}
+
 std::byte* HostPages::allocate(std::uint64_t bytes, bool poisoned) {
-  const bool is_packed = live_ >= most_spread_allocations && bytes < page_bytes();
+  const bool is_packed = shares_pages(bytes);
   const std::uint64_t alignment = is_packed ? crowded_host_gap : page_bytes();
   const std::uint64_t gap =
       is_packed ? crowded_host_gap : align_up(std::clamp(bytes, least_host_gap, most_host_gap), alignment);

@@ -21,9 +21,15 @@ class HostPages {
   HostPages(const HostPages&) = delete;
   HostPages& operator=(const HostPages&) = delete;
 
+  // Whether the next allocation of that size would.
+  bool shares_pages(std::uint64_t bytes) const;
   // Zeros, or else poison. Throws std::bad_alloc.
   std::byte* allocate(std::uint64_t bytes, bool poisoned);
   void free(std::byte* first, std::uint64_t bytes);
+  bool owns(std::byte* address) const {
+    const auto after = slabs_.upper_bound(address);
+    return after != slabs_.begin() && address < std::prev(after)->first + std::prev(after)->second.bytes;
+  }
 
  private:
   // One mapping, whose addresses are handed out once. The gaps take no memory.

@@ -93,7 +93,10 @@ class Journal {
   // afterwards.
   class Recording {
    public:
-    explicit Recording(Journal& journal) : journal_(journal) { journal.begin(); }
+    explicit Recording(Journal& journal) : journal_(journal) {
+      journal.begin();
+      journal.is_sealed_ = false;
+    }
     ~Recording() { journal_.heap_.note_changes_in(nullptr); }
     Recording(const Recording&) = delete;
     Recording& operator=(const Recording&) = delete;
@@ -108,6 +111,9 @@ class Journal {
 
   // False if it has given up, at its limit or for want of memory. It knows nothing of the writes since.
   bool is_complete() const { return is_complete_; }
+  // For when others may change the same pages.
+  void seal() { is_sealed_ = true; }
+  bool can_undo() const { return is_complete_ && !is_sealed_; }
   // Puts everything back, and begins anew.
   void undo();
 
@@ -134,6 +140,7 @@ class Journal {
   Page being_kept_;  // Stands in for one that another thread is copying.
   std::atomic<std::uint64_t> rooms_in_use_ = 0;
   std::atomic<bool> is_complete_ = true;
+  bool is_sealed_ = false;
 };
 
 }  // namespace ptxemu::memory

@@ -17,7 +17,7 @@ class Pages {
 
  private:
   struct Release {
-    std::size_t bytes;
+    std::size_t bytes, lead;
     void operator()(std::byte* data) const;
   };
 

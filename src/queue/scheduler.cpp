@@ -1,57 +1,121 @@
 #include "queue/scheduler.hpp"
 
 #include <algorithm>
-#include <boost/container/small_vector.hpp>
-#include <optional>
-#include <thread>
+#include <ranges>
 #include <utility>
 
 namespace ptxemu::queue {
+namespace {
 
-void Scheduler::submit(QueueId queue, std::shared_ptr<Task> task) {
-  pending_.push_back({queue, std::move(task)});
+constexpr std::size_t most_named_tasks = 4;
+
+// One to one.
+std::uint64_t scrambled(std::uint64_t number) {
+  for (int round = 0; round < 3; ++round) number = (number ^ number >> 29) * 0xbf58'476d'1ce4'e5b9;
+  return number;
 }
 
-bool Scheduler::sweep() {
-  bool has_progressed = false;
-  boost::container::small_vector<QueueId, 8> held_up;
-  for (auto entry = pending_.begin(); entry != pending_.end();) {
-    Progress progress = Progress::blocked;
-    try {
-      if (std::ranges::count(held_up, entry->queue) == 0) progress = entry->task->advance(budget);
-    } catch (...) {
-      entry->task->is_finished_ = true;
-      pending_.erase(entry);
-      throw;
-    }
-    has_progressed |= progress != Progress::blocked;
-    if (progress == Progress::finished) {
-      entry->task->is_finished_ = true;
-      entry = pending_.erase(entry);
-    } else {
-      held_up.push_back(entry++->queue);
-    }
-  }
-  return has_progressed;
+}  // namespace
+
+void Scheduler::inherit(Job& job, const Job& from, bool is_on_trigger) {
+  job.clock.join(from.clock);
+  if (job.early) job.early->join(is_on_trigger && from.at_trigger ? *from.at_trigger : from.clock);
 }
 
-void Scheduler::wait_for(const Task& task) {
-  using Clock = std::chrono::steady_clock;
-  std::optional<Clock::time_point> blocked_since;
-  while (!task.is_finished()) {
-    if (sweep()) {
-      blocked_since.reset();
-      continue;
-    }
-    if (!blocked_since) blocked_since = Clock::now();
-    const bool has_hope =
-        std::ranges::any_of(pending_, [](const Entry& each) { return each.task->may_wait_for_host(); });
-    if (has_hope && Clock::now() - *blocked_since < patience_with_host) {
-      std::this_thread::yield();
+void Scheduler::depend(const std::shared_ptr<Job>& job, std::span<const Dependency> dependencies) {
+  for (const auto& [other, is_on_trigger] : dependencies) {
+    if (other->is_finished_) {
+      inherit(*job, *other, is_on_trigger);
     } else {
-      pending_.front().task->give_up();
+      other->dependents_.push_back({job, is_on_trigger});
+      ++job->awaited_;
     }
   }
+}
+
+std::shared_ptr<Job> Scheduler::submit(std::unique_ptr<Task> task, std::span<const Dependency> dependencies) {
+  auto job = std::make_shared<Job>();
+  if (task && std::ranges::any_of(dependencies, &Dependency::is_on_trigger)) job->early.emplace();
+  depend(job, dependencies);
+  if (!task && job->awaited_ == 0) return job;
+  job->rank_ = seed_ ? scrambled(++submitted_ + scrambled(*seed_)) : ++submitted_;
+  (job->awaited_ == 0 ? ready_ : held_).emplace(job->rank_, job);
+  job->task_ = std::move(task);
+  job->is_finished_ = false;
+  return job;
+}
+
+void Scheduler::suspend(Job& job, std::span<const Dependency> dependencies) {
+  depend(ready_.at(job.rank_), dependencies);
+  if (job.awaited_ != 0) held_.insert(ready_.extract(job.rank_));
+}
+
+void Scheduler::finish(Job& job) {
+  const auto keeps_it_alive = (job.awaited_ == 0 ? ready_ : held_).extract(job.rank_);
+  job.is_finished_ = true;
+  job.task_.reset();
+  for (const auto& [next, is_on_trigger] : std::exchange(job.dependents_, {})) {
+    if (--next->awaited_ == 0) ready_.insert(held_.extract(next->rank_));
+    inherit(*next, job, is_on_trigger);
+  }
+}
+
+Progress Scheduler::take_turn(Job& job, bool& has_worked) {
+  try {
+    while (job.task_ && job.awaited_ == 0) {
+      const Progress progress = job.task_->advance(job, budget);
+      if (progress != Progress::working) return progress;
+      has_worked = true;
+    }
+  } catch (...) {
+    is_running_ = false;
+    finish(job);
+    throw;
+  }
+  return job.awaited_ == 0 ? Progress::finished : Progress::working;
+}
+
+Progress Scheduler::sweep() {
+  bool has_worked = false, is_busy = false;
+  for (auto entry = ready_.begin(); entry != ready_.end();) {
+    const std::uint64_t rank = entry->first;
+    Job& job = *entry->second;
+    is_running_ = true;
+    const Progress progress = take_turn(job, has_worked);
+    is_running_ = false;
+    if (progress == Progress::finished) finish(job);
+    has_worked |= progress == Progress::finished;
+    is_busy |= progress == Progress::busy;
+    entry = ready_.upper_bound(rank);
+  }
+  return has_worked ? Progress::working : is_busy ? Progress::busy : Progress::blocked;
+}
+
+Progress Scheduler::run() {
+  if (is_running_) return Progress::busy;
+  for (bool has_changed = false; pending() != 0; has_changed = true) {
+    const Progress progress = sweep();
+    if (progress != Progress::working) return has_changed ? Progress::busy : progress;
+  }
+  return Progress::finished;
+}
+
+bool Scheduler::may_wait_for_host() const {
+  return std::ranges::any_of(std::views::values(ready_),
+                             [](const auto& job) { return job->task_->may_wait_for_host(); });
+}
+
+void Scheduler::give_up_first(std::vector<std::string> notes) {
+  const auto name_some = [&](auto first, auto end, const char* why) {
+    for (std::size_t named = 0; first != end && named < most_named_tasks; ++first) {
+      if (!first->second->task_) continue;
+      notes.push_back(why + first->second->task_->describe());
+      ++named;
+    }
+  };
+  name_some(std::next(ready_.begin()), ready_.end(), "this waits too: ");
+  name_some(held_.begin(), held_.end(), "this cannot start until earlier work has ended: ");
+  ready_.begin()->second->task_->give_up(std::move(notes));
 }
 
 }  // namespace ptxemu::queue

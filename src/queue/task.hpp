@@ -2,12 +2,17 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <vector>
 
 namespace ptxemu::queue {
 
+class Job;
+
 enum class Progress : std::uint8_t {
   finished,
-  working,  // It has got further, or may yet by itself.
+  working,  // It has got further, and wants to go on.
+  busy,     // It may yet get further by itself, but others and the host should have a turn.
   blocked,  // It has changed nothing, and cannot go on until something else does.
 };
 
@@ -22,18 +27,13 @@ class Task {
   Task(const Task&) = delete;
   Task& operator=(const Task&) = delete;
 
-  virtual Progress advance(Budget budget) = 0;
+  virtual Progress advance(Job& job, Budget budget) = 0;
   // Whether the program could unblock it, with no call of ours.
   virtual bool may_wait_for_host() const { return false; }
-  // It is blocked for good. Its next advance has to finish it.
-  virtual void give_up() = 0;
-
-  bool is_finished() const { return is_finished_; }
-
- private:
-  friend class Scheduler;
-
-  bool is_finished_ = false;
+  // It is blocked for good, and its next advances have to finish it. The notes say what else waits.
+  virtual void give_up(std::vector<std::string> notes) = 0;
+  // "the kernel `k` in stream 3, from main (app.cu:12)"
+  virtual std::string describe() const = 0;
 };
 
 }  // namespace ptxemu::queue

@@ -37,8 +37,10 @@ std::string to_json(const Finding& finding) {
   Json object =
       with_place({{"kind", name(finding.kind)}, {"message", finding.message}, {"kernel", finding.kernel}},
                  finding.place);
-  object["block"] = {finding.block.x, finding.block.y, finding.block.z};
-  object["thread"] = {finding.thread.x, finding.thread.y, finding.thread.z};
+  if (finding.has_thread) {
+    object["block"] = {finding.block.x, finding.block.y, finding.block.z};
+    object["thread"] = {finding.thread.x, finding.thread.y, finding.thread.z};
+  }
   object["status"] = name(finding.status);
   object["count"] = finding.count;
   if (!finding.launched_from.empty()) object["launched_from"] = finding.launched_from;

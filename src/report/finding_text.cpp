@@ -107,9 +107,10 @@ std::string to_text(const Finding& finding) {
   for (const Place& call : finding.call_stack) {
     text += fmt::format("  called from {}\n{}", call.function, to_text(call));
   }
-  text += thread_line(finding);
+  if (finding.has_thread) text += thread_line(finding);
   for (const std::string& note : finding.notes) text += fmt::format("  {}\n", note);
-  if (!finding.launched_from.empty()) text += fmt::format("  launched from {}\n", finding.launched_from);
+  if (!finding.launched_from.empty())
+    text += fmt::format("  {} {}\n", finding.kernel.empty() ? "in" : "launched from", finding.launched_from);
   for (const Finding::Related& related : finding.related) {
     text += fmt::format("  {}\n{}", related.message, to_text(related.place));
   }

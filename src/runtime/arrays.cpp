@@ -235,4 +235,10 @@ PTXEMU_EXPORT_BLOCKING(cudaMemcpyFromArray, cudaMemcpyFromArrayAsync);
 PTXEMU_EXPORT_STREAMLESS(cudaMemcpy2DArrayToArray, copy_rectangle_between);
 PTXEMU_EXPORT_STREAMLESS(cudaMemcpyArrayToArray, copy_run_between);
 
+PTXEMU_FORWARD(cudaArrayGetSparseProperties, cuArrayGetSparseProperties);
+PTXEMU_FORWARD(cudaArrayGetMemoryRequirements, cuArrayGetMemoryRequirements);
+PTXEMU_FORWARD(cudaArrayGetPlane, cuArrayGetPlane);
+PTXEMU_FORWARD(cudaMipmappedArrayGetSparseProperties, cuMipmappedArrayGetSparseProperties);
+PTXEMU_FORWARD(cudaMipmappedArrayGetMemoryRequirements, cuMipmappedArrayGetMemoryRequirements);
+
 }  // namespace ptxemu::runtime

@@ -51,8 +51,29 @@ struct InStream<describe> {
 };
 
 Copy copy_between_peers(Address to, int to_device, Address from, int from_device, std::size_t bytes) {
-  require(to_device == 0 && from_device == 0, status::invalid_device);
+  for (int ordinal : {to_device, from_device}) check(cuDeviceGet(&ordinal, ordinal));
   return linear_copy(to, from, bytes, Direction::device_to_device);
+}
+
+struct PeerBox {
+  BoxEnd from;
+  int from_device;
+  BoxEnd to;
+  int to_device;
+  Extent extent;
+};
+
+Copy box_between_peers(const PeerBox* given) {
+  for (int ordinal : {in(given).to_device, given->from_device}) check(cuDeviceGet(&ordinal, ordinal));
+  const BoxCopy box{given->from, given->to, given->extent, Direction::device_to_device};
+  return box_copy(&box);
+}
+
+BoxEnd box_end_of(const CopyEnd& end, std::size_t width) {
+  Array* const array = end.type == MemoryType::array ? end.array : nullptr;
+  const PitchedPointer pointer{end.type == MemoryType::host ? address_of(end.host) : end.device, end.pitch,
+                               width, end.height};
+  return {array, {end.x_bytes / bytes_along_row(array, 1), end.y, end.z}, array ? PitchedPointer{} : pointer};
 }
 
 }  // namespace
@@ -65,6 +86,20 @@ Copy box_copy(const BoxCopy* box) {
           end_of(box->to, direction == host_to_device || direction == device_to_device),
           bytes_along_row(box->to.array ? box->to.array : box->from.array, box->extent.x), box->extent.y,
           box->extent.z};
+}
+
+BoxCopy box_of(const Copy& copy) {
+  const auto is_on_device = [](const CopyEnd& end) {
+    return end.type == MemoryType::device || end.type == MemoryType::array;
+  };
+  const int direction = 2 * is_on_device(copy.from) + is_on_device(copy.to);
+  BoxCopy box{box_end_of(copy.from, copy.width_bytes),
+              box_end_of(copy.to, copy.width_bytes),
+              {},
+              direction != 0 ? Direction{direction} : Direction::inferred};
+  box.extent = {copy.width_bytes / bytes_along_row(box.to.array ? box.to.array : box.from.array, 1),
+                copy.height, copy.depth};
+  return box;
 }
 
 Copy linear_copy(Address to, Address from, std::size_t bytes, Direction direction) {
@@ -89,6 +124,10 @@ PTXEMU_EXPORT_AS(cudaMemcpy3DAsync, InStream<box_copy>::call);
 PTXEMU_EXPORT_AS(cudaMemcpyToSymbolAsync, InStream<copy_to_symbol>::call);
 PTXEMU_EXPORT_AS(cudaMemcpyFromSymbolAsync, InStream<copy_from_symbol>::call);
 PTXEMU_EXPORT_AS(cudaMemcpyPeerAsync, InStream<copy_between_peers>::call);
+PTXEMU_EXPORT_AS(cudaMemcpy3DPeerAsync, InStream<box_between_peers>::call);
+PTXEMU_EXPORT_BLOCKING(cudaMemcpy3DPeer, cudaMemcpy3DPeerAsync);
+PTXEMU_FORWARD_PTSZ(cudaMemcpyWithAttributesAsync, cuMemcpyWithAttributesAsync);
+PTXEMU_FORWARD_PTSZ(cudaMemcpy3DWithAttributesAsync, cuMemcpy3DWithAttributesAsync);
 PTXEMU_EXPORT_BLOCKING(cudaMemcpy, cudaMemcpyAsync);
 PTXEMU_EXPORT_BLOCKING(cudaMemcpy2D, cudaMemcpy2DAsync);
 PTXEMU_EXPORT_BLOCKING(cudaMemcpy3D, cudaMemcpy3DAsync);

@@ -31,6 +31,7 @@ struct BoxCopy {
 
 Copy linear_copy(Address to, Address from, std::size_t bytes, Direction direction);
 Copy box_copy(const BoxCopy* box);
+BoxCopy box_of(const Copy& copy);
 Copy copy_to_symbol(const void* symbol, Address from, std::size_t bytes, std::size_t offset,
                     Direction direction);
 Copy copy_from_symbol(Address to, const void* symbol, std::size_t bytes, std::size_t offset,

@@ -1,33 +1,55 @@
-// The device, and the context that the runtime uses on it.
+// The devices, and the context that the runtime uses on each.
 
 #include <atomic>
 
+#include <span>
 #include "runtime/entry.hpp"
 #include "runtime/registry.hpp"
 
 namespace ptxemu::runtime {
 namespace {
 
+// For a thread that has not chosen.
+std::atomic<int> first_choice = 0;
+
 // The runtime holds one reference for good.
-void use_primary_context() {
-  static std::atomic<Context*> primary;
-  Context* context = primary;
+Context* primary_context(int ordinal) {
+  static std::array<std::atomic<Context*>, 32> primaries;
+  check(cuDeviceGet(&ordinal, ordinal));
+  Context* context = primaries.at(ordinal);
   if (!context) {
-    check(cuDevicePrimaryCtxRetain(&context, 0));
-    if (primary.exchange(context)) check(cuDevicePrimaryCtxRelease_v2(0));
+    check(cuDevicePrimaryCtxRetain(&context, ordinal));
+    if (primaries[ordinal].exchange(context)) check(cuDevicePrimaryCtxRelease_v2(ordinal));
   }
-  check(cuCtxSetCurrent(context));
+  return context;
+}
+
+int current_device() {
+  int ordinal = 0;
+  return cuCtxGetDevice(&ordinal) == Status::success ? ordinal : first_choice.load();
 }
 
 }  // namespace
 
 void provide(Needs needs) {
+  static std::atomic<bool> is_admitted = false;
   Context* current = nullptr;
   if (cuCtxGetCurrent(&current) != Status::success) check(cuInit(0));
-  if (!current && needs == Needs::context) use_primary_context();
+  if (!is_admitted) check_told(ptxemu_admit_runtime(ptxemu_runtime_release()));
+  is_admitted.store(true, std::memory_order_relaxed);
+  if (!current && needs == Needs::context) check(cuCtxSetCurrent(primary_context(first_choice)));
 }
 
-PTXEMU_EXPORT_AS(cudaGetDeviceCount, Forward<cuDeviceGetCount, Needs::driver>::call);
+PTXEMU_ENTRY Status cudaGetDeviceCount(int* count) {
+  give(count, 0);
+  return Forward<cuDeviceGetCount, Needs::driver>::call(count);
+}
+
+PTXEMU_EXPORT_AS(cudaDeviceGetP2PAttribute, Forward<cuDeviceGetP2PAttribute, Needs::driver>::call);
+PTXEMU_EXPORT_AS(cudaDeviceGetP2PAtomicCapabilities,
+                 Forward<cuDeviceGetP2PAtomicCapabilities, Needs::driver>::call);
+PTXEMU_EXPORT_AS(cudaDeviceGetHostAtomicCapabilities,
+                 Forward<cuDeviceGetHostAtomicCapabilities, Needs::driver>::call);
 PTXEMU_EXPORT_AS(cudaDeviceGetAttribute, Forward<cuDeviceGetAttribute, Needs::driver>::call);
 PTXEMU_EXPORT_AS(cudaDeviceGetPCIBusId, Forward<cuDeviceGetPCIBusId, Needs::driver>::call);
 PTXEMU_EXPORT_AS(cudaDeviceGetByPCIBusId, Forward<cuDeviceGetByPCIBusId, Needs::driver>::call);
@@ -45,10 +67,24 @@ PTXEMU_FORWARD(cudaCtxResetPersistingL2Cache, cuCtxResetPersistingL2Cache);
 PTXEMU_FORWARD(cudaProfilerStart, cuCtxResetPersistingL2Cache);
 PTXEMU_FORWARD(cudaProfilerStop, cuCtxResetPersistingL2Cache);
 
-// There is one device, and it is not its own peer.
-PTXEMU_ENTRY Status cudaDeviceEnablePeerAccess() { return remember(status::invalid_device); }
-PTXEMU_EXPORT_AS(cudaDeviceDisablePeerAccess, cudaDeviceEnablePeerAccess);
-PTXEMU_EXPORT_AS(cudaDeviceGetP2PAttribute, cudaDeviceEnablePeerAccess);
+PTXEMU_ENTRY Status cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
+  return enter([&] { return cuCtxEnablePeerAccess(primary_context(peer), flags); });
+}
+
+PTXEMU_ENTRY Status cudaDeviceDisablePeerAccess(int peer) {
+  return enter([&] { return cuCtxDisablePeerAccess(primary_context(peer)); });
+}
+
+PTXEMU_ENTRY Status cudaSetValidDevices(const int* ordinals, int count) {
+  return enter(
+      [&] {
+        require(count >= 0 && (ordinals || count == 0));
+        for (int ordinal : std::span(ordinals, count)) check(cuDeviceGet(&ordinal, ordinal));
+        first_choice = count > 0 ? ordinals[0] : 0;
+        return Status::success;
+      },
+      Needs::driver);
+}
 
 PTXEMU_ENTRY Status cudaDriverGetVersion(int* version) { return remember(cuDriverGetVersion(version)); }
 
@@ -58,21 +94,17 @@ PTXEMU_ENTRY Status cudaRuntimeGetVersion(int* version) {
 }
 
 PTXEMU_ENTRY Status cudaGetDevice(int* ordinal) {
-  return enter([&] { return cuDeviceGet(ordinal, 0); }, Needs::driver);
+  return enter([&] { return cuDeviceGet(ordinal, current_device()); }, Needs::driver);
 }
 
 PTXEMU_ENTRY Status cudaChooseDevice(int* ordinal, const void*) { return cudaGetDevice(ordinal); }
 
 PTXEMU_ENTRY Status cudaSetDevice(int ordinal) {
-  return enter([&] {
-    check(cuDeviceGet(&ordinal, ordinal));
-    use_primary_context();
-    return Status::success;
-  });
+  return enter([&] { return cuCtxSetCurrent(primary_context(ordinal)); }, Needs::driver);
 }
 
 PTXEMU_ENTRY Status cudaSetDeviceFlags(unsigned flags) {
-  return enter([&] { return cuDevicePrimaryCtxSetFlags_v2(0, flags); });
+  return enter([&] { return cuDevicePrimaryCtxSetFlags_v2(current_device(), flags); });
 }
 
 PTXEMU_ENTRY Status cudaGetDeviceFlags(unsigned* flags) {
@@ -86,14 +118,14 @@ PTXEMU_ENTRY Status cudaGetDeviceFlags(unsigned* flags) {
 
 PTXEMU_ENTRY Status cudaInitDevice(int ordinal, unsigned device_flags, unsigned flags_count) {
   return enter([&] {
-    check(cuDeviceGet(&ordinal, ordinal));
+    primary_context(ordinal);
     return flags_count != 0 ? cuDevicePrimaryCtxSetFlags_v2(ordinal, device_flags) : Status::success;
   });
 }
 
 PTXEMU_ENTRY Status cudaDeviceReset() {
   return enter([] {
-    check(cuDevicePrimaryCtxReset_v2(0));
+    check(cuDevicePrimaryCtxReset_v2(current_device()));
     relocate_managed_variables();
     return Status::success;
   });

@@ -39,6 +39,10 @@ inline void check_told(Status result) {
 enum class Needs { driver, context };
 void provide(Needs needs);
 
+// cudaGraphAddNode, whose forms differ between the releases.
+Status add_any_node(Node** node, Graph* graph, Node* const* after, const EdgeData* edges, std::size_t count,
+                    NodeParameters* given);
+
 // Ends a call that the runtime itself refuses.
 inline Status refuse(Act act, Status status, const char* why) {
   return remember(ptxemu_refuse(act, status, why));

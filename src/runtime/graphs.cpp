@@ -55,7 +55,67 @@ struct AsNode<describe> {
   }
 };
 
+// The runtime's description of a copy takes the place of the driver's.
+NodeParameters for_driver(const NodeParameters* given) {
+  NodeParameters own = in(given);
+  if (own.type == NodeType::kernel) own.kernel = {kernel_work(&given->kernel)};
+  if (own.type == NodeType::copy)
+    own.copy = {.copy = box_copy(reinterpret_cast<const BoxCopy*>(&given->copy.copy))};
+  return own;
+}
+
+Function* as_stub(Function* kernel) { return static_cast<Function*>(const_cast<void*>(stub_of(kernel))); }
+
 }  // namespace
+
+Status add_any_node(Node** node, Graph* graph, Node* const* after, const EdgeData* edges, std::size_t count,
+                    NodeParameters* given) {
+  return enter([&] {
+    NodeParameters own = for_driver(given);
+    check(cuGraphAddNode_v2(node, graph, after, edges, count, &own));
+    if (own.type == NodeType::allocation) given->allocation.address = own.allocation.address;
+    if (own.type == NodeType::conditional) given->conditional.bodies = own.conditional.bodies;
+    return Status::success;
+  });
+}
+
+PTXEMU_ENTRY Status cudaGraphNodeSetParams(Node* node, const NodeParameters* given) {
+  return enter([&] {
+    const NodeParameters own = for_driver(given);
+    return cuGraphNodeSetParams(node, &own);
+  });
+}
+
+PTXEMU_ENTRY Status cudaGraphExecNodeSetParams(Executable* executable, Node* node,
+                                               const NodeParameters* given) {
+  return enter([&] {
+    const NodeParameters own = for_driver(given);
+    return cuGraphExecNodeSetParams(executable, node, &own);
+  });
+}
+
+PTXEMU_ENTRY Status cudaGraphNodeGetParams(Node* node, NodeParameters* answer) {
+  return enter([&] {
+    check(cuGraphNodeGetParams(node, answer));
+    if (answer->type == NodeType::kernel) answer->kernel.function = as_stub(answer->kernel.function);
+    if (answer->type == NodeType::copy) new (&answer->copy.copy) BoxCopy(box_of(Copy(answer->copy.copy)));
+    return Status::success;
+  });
+}
+
+PTXEMU_ENTRY Status cudaGraphMemcpyNodeGetParams(Node* node, BoxCopy* answer) {
+  return enter([&] {
+    Copy copy{};
+    check(cuGraphMemcpyNodeGetParams(node, &copy));
+    out(answer) = box_of(copy);
+    return Status::success;
+  });
+}
+
+PTXEMU_ENTRY Status cudaGraphConditionalHandleCreate(std::uint64_t* handle, Graph* graph,
+                                                     std::uint32_t first_value, unsigned flags) {
+  return Forward<cuGraphConditionalHandleCreate>::call(handle, graph, nullptr, first_value, flags);
+}
 
 PTXEMU_EXPORT_AS(cudaGraphAddKernelNode, AsNode<kernel_work>::add);
 PTXEMU_EXPORT_AS(cudaGraphKernelNodeSetParams, AsNode<kernel_work>::set);
@@ -65,7 +125,7 @@ PTXEMU_FORWARD(cudaGraphKernelNodeSetAttribute, cuGraphKernelNodeSetAttribute);
 PTXEMU_ENTRY Status cudaGraphKernelNodeGetParams(Node* node, KernelNode* answer) {
   return enter([&] {
     check(cuGraphKernelNodeGetParams(node, answer));
-    answer->function = static_cast<Function*>(const_cast<void*>(stub_of(answer->function)));
+    answer->function = as_stub(answer->function);
     return Status::success;
   });
 }
@@ -115,6 +175,22 @@ PTXEMU_FORWARD(cudaGraphGetNodes, cuGraphGetNodes);
 PTXEMU_FORWARD(cudaGraphGetRootNodes, cuGraphGetRootNodes);
 PTXEMU_FORWARD(cudaGraphNodeGetType, cuGraphNodeGetType);
 PTXEMU_FORWARD(cudaGraphNodeFindInClone, cuGraphNodeFindInClone);
+PTXEMU_FORWARD(cudaGraphGetId, cuGraphGetId);
+PTXEMU_FORWARD(cudaGraphExecGetId, cuGraphExecGetId);
+PTXEMU_FORWARD(cudaGraphNodeGetContainingGraph, cuGraphNodeGetContainingGraph);
+PTXEMU_FORWARD(cudaGraphNodeGetLocalId, cuGraphNodeGetLocalId);
+PTXEMU_FORWARD(cudaGraphNodeGetToolsId, cuGraphNodeGetToolsId);
+PTXEMU_FORWARD(cudaGraphDebugDotPrint, cuGraphDebugDotPrint);
+PTXEMU_FORWARD(cudaGraphKernelNodeGetAttribute, cuGraphKernelNodeGetAttribute);
+PTXEMU_FORWARD(cudaGraphKernelNodeCopyAttributes, cuGraphKernelNodeCopyAttributes);
+PTXEMU_FORWARD(cudaGraphMemAllocNodeGetParams, cuGraphMemAllocNodeGetParams);
+PTXEMU_FORWARD(cudaGraphMemFreeNodeGetParams, cuGraphMemFreeNodeGetParams);
+
+PTXEMU_FORWARD(cudaUserObjectCreate, cuUserObjectCreate);
+PTXEMU_FORWARD(cudaUserObjectRetain, cuUserObjectRetain);
+PTXEMU_FORWARD(cudaUserObjectRelease, cuUserObjectRelease);
+PTXEMU_FORWARD(cudaGraphRetainUserObject, cuGraphRetainUserObject);
+PTXEMU_FORWARD(cudaGraphReleaseUserObject, cuGraphReleaseUserObject);
 
 PTXEMU_FORWARD(cudaGraphInstantiateWithFlags, cuGraphInstantiateWithFlags);
 PTXEMU_FORWARD(cudaGraphExecDestroy, cuGraphExecDestroy);

@@ -34,6 +34,14 @@ bool exceeds_device(const Configuration& given) {
          block.z > most(block_z) || grid.x > most(grid_x) || grid.y > most(grid_y) || grid.z > most(grid_z);
 }
 
+void require_stream_of_current_device(Stream* stream) {
+  int own = 0, current = 0;
+  if (!stream || cuStreamGetDevice(stream, &own) != Status::success ||
+      cuCtxGetDevice(&current) != Status::success)
+    return;
+  require(own == current, status::invalid_handle, "the stream is of another device than the current one");
+}
+
 struct KernelAttributes {
   std::size_t shared_bytes, const_bytes, local_bytes;
   std::array<int, 13> rest;
@@ -95,6 +103,7 @@ PTXEMU_ENTRY Status __cudaGetKernel(const void** handle, const void* stub) {
 PTXEMU_ENTRY Status cudaLaunchKernelExC(const Configuration* given, const void* stub, void** arguments) {
   return enter(Act::launch, [&] {
     const LaunchRequest request = request_of(in(given));
+    require_stream_of_current_device(request.stream);
     const Status result = cuLaunchKernelEx(&request, kernel_of(stub, Act::launch), arguments, nullptr);
     return result == Status::invalid_value && exceeds_device(*given) ? invalid_configuration : result;
   });
@@ -154,6 +163,7 @@ PTXEMU_EXPORT_AS(cudaFuncSetCacheConfig, OfStub<cuFuncSetCacheConfig>::call);
 PTXEMU_EXPORT_AS(cudaFuncSetSharedMemConfig, OfStub<cuFuncSetSharedMemConfig>::call);
 PTXEMU_EXPORT_AS(cudaFuncGetName, OfStub<cuFuncGetName>::call);
 PTXEMU_EXPORT_AS(cudaFuncGetParamInfo, OfStub<cuFuncGetParamInfo>::call);
+PTXEMU_EXPORT_AS(cudaFuncGetParamCount, OfStub<cuFuncGetParamCount>::call);
 
 PTXEMU_ENTRY Status cudaKernelSetAttributeForDevice(const void* stub, FunctionAttribute attribute, int value,
                                                     int ordinal) {

@@ -18,7 +18,7 @@ const char* error_text(Status error, const char* ErrorName::* column) {
 }  // namespace
 
 Status remember(Status result) {
-  if (result != Status::success) last_error = result;
+  if (result != Status::success && result != status::not_ready) last_error = result;
   return result;
 }
 

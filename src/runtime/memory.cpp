@@ -69,12 +69,24 @@ PTXEMU_FORWARD(cudaHostUnregister, cuMemHostUnregister);
 PTXEMU_FORWARD(cudaHostGetDevicePointer, cuMemHostGetDevicePointer_v2);
 PTXEMU_FORWARD(cudaHostGetFlags, cuMemHostGetFlags);
 
+PTXEMU_FORWARD(cudaMemRangeGetAttribute, cuMemRangeGetAttribute);
+PTXEMU_FORWARD(cudaMemRangeGetAttributes, cuMemRangeGetAttributes);
+PTXEMU_FORWARD_PTSZ(cudaMemPrefetchBatchAsync, cuMemPrefetchBatchAsync);
+PTXEMU_FORWARD_PTSZ(cudaMemDiscardBatchAsync, cuMemDiscardBatchAsync);
+PTXEMU_FORWARD_PTSZ(cudaMemDiscardAndPrefetchBatchAsync, cuMemDiscardAndPrefetchBatchAsync);
+
 PTXEMU_FORWARD_PTSZ(cudaMallocAsync, cuMemAllocAsync);
 PTXEMU_FORWARD_PTSZ(cudaMallocFromPoolAsync, cuMemAllocFromPoolAsync);
 PTXEMU_FORWARD_PTSZ(cudaFreeAsync, cuMemFreeAsync);
 PTXEMU_FORWARD(cudaDeviceGetDefaultMemPool, cuDeviceGetDefaultMemPool);
 PTXEMU_FORWARD(cudaDeviceGetMemPool, cuDeviceGetMemPool);
 PTXEMU_FORWARD(cudaDeviceSetMemPool, cuDeviceSetMemPool);
+PTXEMU_FORWARD(cudaMemGetDefaultMemPool, cuMemGetDefaultMemPool);
+PTXEMU_FORWARD(cudaMemGetMemPool, cuMemGetMemPool);
+PTXEMU_FORWARD(cudaMemSetMemPool, cuMemSetMemPool);
+PTXEMU_FORWARD(cudaDeviceGetGraphMemAttribute, cuDeviceGetGraphMemAttribute);
+PTXEMU_FORWARD(cudaDeviceSetGraphMemAttribute, cuDeviceSetGraphMemAttribute);
+PTXEMU_FORWARD(cudaDeviceGraphMemTrim, cuDeviceGraphMemTrim);
 PTXEMU_FORWARD(cudaMemPoolCreate, cuMemPoolCreate);
 PTXEMU_FORWARD(cudaMemPoolDestroy, cuMemPoolDestroy);
 PTXEMU_FORWARD(cudaMemPoolTrimTo, cuMemPoolTrimTo);

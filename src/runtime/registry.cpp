@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 #include <forward_list>
 #include <mutex>
@@ -48,7 +49,7 @@ struct Registry {
   std::forward_list<FatBinary> binaries;
   std::unordered_map<const void*, Registered> kernels, variables;
   std::unordered_map<const Function*, const void*> stubs;
-  std::vector<FatBinary*> with_managed_located;
+  std::vector<FatBinary*> with_managed_located, unregistered, closed;
 };
 
 template <class Use>
@@ -75,9 +76,33 @@ Registered look_up(std::unordered_map<const void*, Registered> Registry::* table
   });
 }
 
+// Those of plug-ins that have been closed, whose constants have gone with them.
+void unload_closed() {
+  std::vector<Library*> libraries;
+  with_registry([&](Registry& registry) {
+    const std::vector<FatBinary*> closed = std::exchange(registry.closed, {});
+    if (closed.empty()) return;
+    const auto is_closed = [&](const FatBinary* binary) { return std::ranges::count(closed, binary) != 0; };
+    std::erase_if(registry.kernels, [&](const auto& entry) { return is_closed(entry.second.binary); });
+    std::erase_if(registry.variables, [&](const auto& entry) { return is_closed(entry.second.binary); });
+    std::erase_if(registry.stubs, [&](const auto& entry) {
+      const auto known = registry.kernels.find(entry.second);
+      return known == registry.kernels.end() || known->second.kernel != entry.first;
+    });
+    std::erase_if(registry.with_managed_located, is_closed);
+
+    registry.binaries.remove_if([&](const FatBinary& binary) {
+      if (is_closed(&binary) && binary.library) libraries.push_back(binary.library);
+      return is_closed(&binary);
+    });
+  });
+  for (Library* library : libraries) cuLibraryUnload(library);
+}
+
 // If two threads both load it, the first one's stands.
 Library* library_of(FatBinary& binary, Act act, const char* kernel = nullptr) {
   if (Library* known = binary.library) return known;
+  unload_closed();
   Library* loaded = nullptr;
   check_told(ptxemu_load_registered(&loaded, binary.wrapper, act, kernel));
   if (Library* none = nullptr; !binary.library.compare_exchange_strong(none, loaded)) cuLibraryUnload(loaded);
@@ -138,17 +163,24 @@ void relocate_managed_variables() {
 
 PTXEMU_ENTRY FatBinary* __cudaRegisterFatBinary(const void* wrapper) {
   FatBinary* binary = nullptr;
-  register_with([&](Registry& registry) { binary = &registry.binaries.emplace_front(wrapper); });
+  register_with([&](Registry& registry) {
+    // Nothing is registered once the program has begun to end.
+    std::ranges::copy(std::exchange(registry.unregistered, {}), std::back_inserter(registry.closed));
+    binary = &registry.binaries.emplace_front(wrapper);
+  });
   ptxemu_register_code(wrapper);
   return binary;
 }
 
 PTXEMU_ENTRY void __cudaRegisterFatBinaryEnd(FatBinary*) {}
 
-// Kernels stay, since a static destructor that runs later may still launch one.
+// It stays for now, since a static destructor that runs later may still launch a kernel of it.
 PTXEMU_ENTRY void __cudaUnregisterFatBinary(FatBinary* binary) {
   if (!binary) return;
-  register_with([&](Registry&) { binary->managed.clear(); });
+  register_with([&](Registry& registry) {
+    binary->managed.clear();
+    registry.unregistered.push_back(binary);
+  });
   ptxemu_unregister_code(binary->wrapper);
 }
 

@@ -53,7 +53,11 @@ TEST(Comparison, PassesJustWhatTheToleranceAllows) {
 TEST(Coverage, CountsASourceLineByItsBusiestInstructionAndAddsUpLaunches) {
   const host::ScratchFolder scratch;
   host::replace_file(scratch.path() / "k.cu", {"\n\n\n\n"});
-  const auto at = [](int line) { return Place{.source = {{"missing.h", 9}, {"k.cu", line}}}; };
+  const auto at = [](int line) {
+    Place place{.source = {{"missing.h", 9}, {"k.cu", line}}};
+    place.function = "k";
+    return place;
+  };
   const std::vector<Covered> launch{{at(2), 32}, {at(2), 32, true, 29}, {at(2), 3}, {at(3), 0, true, 0}};
   host::ModuleCoverage module(scratch.path(), "k.ptx");
   module.add(launch);
@@ -61,7 +65,8 @@ TEST(Coverage, CountsASourceLineByItsBusiestInstructionAndAddsUpLaunches) {
   host::Coverage coverage;
   coverage.add(module);
   EXPECT_EQ(coverage.lcov(), "TN:\nSF:" + canonical(scratch.path() / "k.cu").native() +
-                                 "\nBRDA:2,0,0,58\nBRDA:2,0,1,6\nBRDA:3,0,0,-\nBRDA:3,0,1,-\nBRF:4\nBRH:2\n"
+                                 "\nFN:2,k\nFNDA:64,k\nFNF:1\nFNH:1\n"
+                                 "BRDA:2,0,0,58\nBRDA:2,0,1,6\nBRDA:3,0,0,-\nBRDA:3,0,1,-\nBRF:4\nBRH:2\n"
                                  "DA:2,64\nDA:3,0\nLF:2\nLH:1\nend_of_record\n");
 }
 

@@ -58,7 +58,7 @@ TEST_F(Allocations, DestroyingAContextFreesWhatItAllocated) {
 
 TEST_F(Allocations, OnePieceOfPhysicalMemoryCanBeMappedTwice) {
   constexpr std::int64_t size = 2 << 20;
-  const PoolProperties on_device{1, 0, {1, 0}};
+  const PoolProperties on_device{AllocationType::pinned, 0, {1, 0}};
   const AccessRule read_write{{1, 0}, 3};
   PhysicalMemory* memory = nullptr;
   Address start{};
@@ -78,7 +78,7 @@ TEST_F(Allocations, OnePieceOfPhysicalMemoryCanBeMappedTwice) {
 
 TEST_F(Allocations, NeighbouringMappingsAreOneRangeUntilOneBetweenThemGoes) {
   constexpr std::int64_t size = 2 << 20;
-  const PoolProperties on_device{1, 0, {1, 0}};
+  const PoolProperties on_device{AllocationType::pinned, 0, {1, 0}};
   const AccessRule read_write{{1, 0}, 3};
   PhysicalMemory* memory = nullptr;
   Address start{};

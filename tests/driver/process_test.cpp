@@ -70,7 +70,7 @@ TEST_F(Process, ManyThreadsLaunchAtOnce) {
     thread = std::jthread([&] {
       EXPECT_EQ(cuCtxSynchronize(), status::invalid_context);
       EXPECT_OK(cuCtxSetCurrent(context));
-      for (int i = 0; i < 50; ++i) EXPECT_OK(launch(affine, 4, per_thread_stream(), data, 1, 1));
+      for (int i = 0; i < 50; ++i) EXPECT_OK(launch(affine, 4, nullptr, data, 1, 1));
     });
   }
   threads.clear();

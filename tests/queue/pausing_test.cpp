@@ -1,7 +1,7 @@
 // A launch that is put aside and taken up again ends as one that runs through.
 #include <gtest/gtest.h>
 
-#include "api/launch_task.hpp"
+#include "api/state.hpp"
 #include "generator/generator.hpp"
 #include "seeds.hpp"
 
@@ -10,7 +10,7 @@ namespace {
 
 Device pausing_device(const char* check, queue::Budget budget) {
   Device device({.check = check});
-  api::state_of(device).scheduler.budget = budget;
+  api::state_of(device)->machine->scheduler.budget = budget;
   return device;
 }
 

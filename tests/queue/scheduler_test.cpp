@@ -2,8 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include <bitset>
 #include <functional>
+#include <random>
+#include <set>
 #include <string>
+#include "seeds.hpp"
 
 namespace ptxemu::queue {
 namespace {
@@ -13,12 +17,13 @@ struct Step final : Task {
   Step(std::string& into, char its_letter, std::function<bool()> condition)
       : story(into), letter(its_letter), is_ready(std::move(condition)) {}
 
-  Progress advance(Budget /*budget*/) override {
+  Progress advance(Job& /*job*/, Budget /*budget*/) override {
     if (letter != '!' && is_ready && !is_ready()) return Progress::blocked;
     story += letter;
     return Progress::finished;
   }
-  void give_up() override { letter = '!'; }
+  void give_up(std::vector<std::string> /*notes*/) override { letter = '!'; }
+  std::string describe() const override { return {letter}; }
 
   std::string& story;
   char letter;
@@ -26,11 +31,9 @@ struct Step final : Task {
 };
 
 struct Scheduling : testing::Test {
-  std::shared_ptr<Task> add(QueueId queue, char letter, char after = 0) {
-    auto step = std::make_shared<Step>(
-        story, letter, [this, after] { return after == 0 || story.find(after) != std::string::npos; });
-    scheduler.submit(queue, step);
-    return step;
+  std::shared_ptr<Job> add(char letter, std::vector<Dependency> dependencies = {}, char after = 0) {
+    const auto is_ready = [this, after] { return after == 0 || story.find(after) != std::string::npos; };
+    return scheduler.submit(std::make_unique<Step>(story, letter, is_ready), dependencies);
   }
 
   Scheduler scheduler;
@@ -38,19 +41,54 @@ struct Scheduling : testing::Test {
 };
 
 TEST_F(Scheduling, GoesBySubmissionUntilATaskHasToWait) {
-  add(1, 'a');
-  add(2, 'b', 'd');
-  const auto last = add(2, 'c');
-  add(1, 'd');
-  scheduler.wait_for(*last);
+  const auto first = add('a');
+  add('c', {{add('b', {}, 'd')}});
+  add('d', {{first}});
+  EXPECT_EQ(scheduler.run(), Progress::finished);
   EXPECT_EQ(story, "adbc");
 }
 
 TEST_F(Scheduling, GivesUpTheEarliestOfThoseThatWaitForEachOther) {
-  add(1, 'a', 'b');
-  const auto last = add(2, 'b', '!');
-  scheduler.wait_for(*last);
+  add('a', {}, 'b');
+  add('b', {}, '!');
+  ASSERT_EQ(scheduler.run(), Progress::blocked);
+  scheduler.give_up_first({});
+  EXPECT_EQ(scheduler.run(), Progress::finished);
   EXPECT_EQ(story, "!b");
+}
+
+TEST_F(Scheduling, UnderAnySeedKeepsEachDependency) {
+  std::set<std::string> stories;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    scheduler = Scheduler(seed);
+    story.clear();
+    const auto top = add('a');
+    add('d', {{add('b', {{top}})}, {add('c', {{top}})}});
+    scheduler.run();
+    stories.insert(story);
+  }
+  EXPECT_EQ(stories, (std::set<std::string>{"abcd", "acbd"}));
+}
+
+// Against the closure of a random graph.
+TEST(Clocks, CoverExactlyWhatComesBefore) {
+  constexpr std::size_t pieces = 60;
+  for (const std::uint32_t seed : test::seeds(50)) {
+    std::mt19937 random(seed);
+    std::vector<Clock> clocks(pieces);
+    std::vector<Stamp> stamps;
+    std::vector<std::bitset<pieces>> before(pieces);
+    for (std::size_t piece = 0; piece < pieces; ++piece) {
+      for (auto edges = random() % 3; edges > 0 && piece > 0; --edges) {
+        const std::size_t earlier = random() % piece;
+        clocks[piece].join(clocks[earlier]);
+        (before[piece] |= before[earlier]).set(earlier);
+      }
+      for (std::size_t earlier = 0; earlier < piece; ++earlier)
+        ASSERT_EQ(clocks[piece].covers(stamps[earlier]), before[piece][earlier]) << seed;
+      stamps.push_back(clocks[piece].tick());
+    }
+  }
 }
 
 }  // namespace

@@ -65,7 +65,9 @@ TEST_F(Exec, TheLibrariesExportOnlyTheirApi) {
         {"ptxemu/libcudart.so.12", "(__)?cuda[A-Z]|ptxemu_runtime_release|libcudart"},
         {"ptxemu/libcudart.so.13", "(__)?cuda[A-Z]|ptxemu_runtime_release|libcudart"},
         {"ptxemu/libnvidia-ml.so.1", "nvml[A-Z]"},
-        {"ptxemu/libptxemu_redirect.so", "__gmon_start__$|nvrtcCompileProgram$|f?exec[lv]|posix_spawn"}}) {
+        {"ptxemu/libptxemu_redirect.so",
+         "__gmon_start__$|nvrtcCompileProgram$|f?exec[lv]|posix_spawn|ptxemu_|(__)?[fp]?(read|write)|recv|"
+         "send"}}) {
     const Transcript others = shell(fmt::format(
         "nm --dynamic --defined-only --just-symbols \"$build/lib/{}\" > all && grep -Ev '^({})' all", library,
         api));

@@ -228,8 +228,10 @@ class CtaScreen final : public CtaObserver {
     // The host may answer, and would not do so again.
     if (step.access.strong && cta.launch->code.may_poll && area.allocation.is_on_host() &&
         screen_.known_.of_any_global != Scrutiny::exact) {
-      return learn(*footprint.op, area,
-                   [](Lessons& lessons) { lessons.of_any_global = lessons.of_shared = Scrutiny::exact; });
+      return learn(*footprint.op, area, [](Lessons& lessons) {
+        lessons.of_any_global = lessons.of_shared = Scrutiny::exact;
+        lessons.doubts.needs_fine_order = true;
+      });
     }
     Screened& state = screened(area);
     if (state.scrutiny == Scrutiny::exact) return;
@@ -313,7 +315,7 @@ class CtaScreen final : public CtaObserver {
       const std::lock_guard lock(screen_.mutex_);
       teach(screen_.taught_);
     }
-    if (screen_.journal_.is_complete()) throw engine::Restart{};
+    if (screen_.journal_.can_undo()) throw engine::Restart{};
     cta.launch->log->add(cta, Finding::Kind::race, op, op, [&] {
       Finding finding =
           engine::make_finding(cta, op, 0, Finding::Kind::race,

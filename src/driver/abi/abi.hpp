@@ -14,11 +14,17 @@ namespace ptxemu::driver {
 // The codes that only the C API has a use for. The runtime's codes have the same numbers.
 namespace status {
 inline constexpr Status not_initialized{3};
+inline constexpr Status insufficient_driver{35};
+inline constexpr Status no_device{100};
 inline constexpr Status invalid_device{101};
 inline constexpr Status invalid_context{201};
 inline constexpr Status unsupported_limit{215};
 inline constexpr Status invalid_handle{400};
 inline constexpr Status illegal_state{401};
+inline constexpr Status lossy_query{402};
+inline constexpr Status not_ready{600};
+inline constexpr Status peer_already_enabled{704};
+inline constexpr Status peer_not_enabled{705};
 inline constexpr Status context_is_destroyed{709};
 inline constexpr Status already_registered{712};
 inline constexpr Status not_registered{713};
@@ -28,8 +34,10 @@ inline constexpr Status capture_invalidated{901};
 inline constexpr Status capture_merge{902};
 inline constexpr Status capture_unmatched{903};
 inline constexpr Status capture_unjoined{904};
+inline constexpr Status capture_isolation{905};
 inline constexpr Status capture_implicit{906};
 inline constexpr Status captured_event{907};
+inline constexpr Status capture_wrong_thread{908};
 inline constexpr Status graph_update_failure{910};
 inline constexpr Status unknown{999};
 }  // namespace status
@@ -48,10 +56,16 @@ struct Node;
 struct PhysicalMemory;
 struct Pool;
 struct Stream;
+struct UserObject;
 
 // Beside null, two more stream handles stand for default streams.
 inline Stream* legacy_stream() { return reinterpret_cast<Stream*>(1); }
 inline Stream* per_thread_stream() { return reinterpret_cast<Stream*>(2); }
+// Two of our own stand for the same in a call that takes no stream, and so may make the host wait.
+inline Stream* implied_stream(bool per_thread) { return reinterpret_cast<Stream*>(per_thread ? 0x12 : 0x11); }
+inline bool is_implied(Stream* handle) {
+  return handle == implied_stream(false) || handle == implied_stream(true);
+}
 
 // A pointer and a device address with the same number name the same place, if they name one at all.
 inline Address address_of(const void* pointer) { return Address{reinterpret_cast<std::uintptr_t>(pointer)}; }
@@ -103,12 +117,18 @@ struct ContextRequest {
 };
 
 struct MemoryLocation {
+  bool is_device() const { return type == 1; }
+  bool operator==(const MemoryLocation&) const = default;
+
   int type;  // 1: a device. Above: the host.
   int id;
 };
 
+enum class AllocationType { pinned = 1, managed };
+
+// The start of the properties of a pool, and of physical memory.
 struct PoolProperties {
-  int allocation_type;
+  AllocationType allocation_type;
   int handle_types;
   MemoryLocation location;
 };
@@ -144,6 +164,30 @@ struct Copy {
   std::size_t width_bytes, height, depth;
 };
 
+// When a copy of a batch may read its source.
+enum class SourceOrder { stream = 1, during_call, any };
+
+struct CopyAttributes {
+  SourceOrder order;
+  std::array<int, 5> hints;
+};
+
+struct BatchOperand {
+  bool is_array() const { return type == 2; }
+
+  int type;
+  Address place;
+  std::array<std::size_t, 3>
+      numbers;  // A position in an array; else the length of a row and the height of a layer.
+};
+
+struct BatchCopy {
+  BatchOperand from, to;
+  std::array<std::size_t, 3> extent;
+  SourceOrder order;
+  unsigned flags;
+};
+
 // Every memset becomes one of these. `width` counts elements.
 struct Fill {
   Address to;
@@ -162,7 +206,20 @@ using StreamCallback = void (*)(Stream*, Status, void*);
 using AttributeValue = std::array<std::uint32_t, 16>;
 
 struct LaunchAttribute {
-  enum class Id { cooperative = 2, cluster = 4, programmatic_event = 7, completion_event = 12 };
+  enum class Id {
+    access_window = 1,
+    cooperative,
+    sync_policy,
+    cluster,
+    starts_early = 6,
+    programmatic_event,
+    priority,
+    sync_domain_map,
+    sync_domain,
+    completion_event = 12,
+    updatable_by_device,
+    last = 18
+  };
 
   Id id;
   alignas(8) AttributeValue value;
@@ -204,8 +261,84 @@ struct AllocationNode {
   Address address;  // An answer.
 };
 
-// All zero for an ordinary edge. The other kinds only let a node start sooner.
-using EdgeData = std::array<std::byte, 8>;
+// All zero for an ordinary edge. The other kinds let a kernel start before the one before it has ended.
+struct EdgeData {
+  bool operator==(const EdgeData&) const = default;
+
+  std::uint8_t from_port, to_port, type;
+  std::array<std::uint8_t, 5> unused;
+};
+
+struct ValueOperation {
+  enum class Kind { wait32 = 1, write32, flush, wait64, write64, barrier };
+
+  Kind kind;
+  Address address;
+  std::uint64_t value;
+  unsigned flags;
+  std::array<std::uint64_t, 2> unused;
+};
+
+struct BatchNode {
+  Context* context;
+  unsigned count;
+  const ValueOperation* operations;
+  unsigned flags;
+};
+
+struct ConditionalNode {
+  enum class Kind { if_else, loop, choice };
+
+  std::uint64_t handle;
+  Kind kind;
+  unsigned size;
+  Graph* const* bodies;  // An answer.
+  Context* context;
+};
+
+enum class NodeType {
+  kernel,
+  copy,
+  fill,
+  host,
+  child,
+  empty,
+  wait,
+  record,
+  allocation = 10,
+  free,
+  batch,
+  conditional
+};
+
+// A node of any type.
+struct NodeParameters {
+  struct OfCopy {
+    std::uint64_t flags;
+    Context* context;
+    Copy copy;
+  };
+  struct OfChild {
+    Graph* graph;
+    int is_moved;
+  };
+
+  NodeType type;
+  std::array<int, 3> reserved;
+  union {
+    std::array<std::uint64_t, 30> words{};
+    KernelNodeV2 kernel;
+    OfCopy copy;
+    Fill fill;
+    HostCall host;
+    OfChild child;
+    Event* event;
+    AllocationNode allocation;
+    Address freed;
+    BatchNode batch;
+    ConditionalNode conditional;
+  };
+};
 
 struct InstantiateRequest {
   std::uint64_t flags;
@@ -214,7 +347,13 @@ struct InstantiateRequest {
   int result;
 };
 
-enum class UpdateResult { success, topology_changed = 2, node_type_changed };
+enum class UpdateResult {
+  success,
+  topology_changed = 2,
+  node_type_changed,
+  parameters_changed = 5,
+  attributes_changed = 8
+};
 
 struct UpdateReport {
   UpdateResult result;

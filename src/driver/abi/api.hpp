@@ -24,6 +24,21 @@ Status cuMemHostUnregister(void* pointer);
 Status cuMemHostGetDevicePointer_v2(Address* address, void* pointer, unsigned flags);
 Status cuMemHostGetFlags(unsigned* flags, void* pointer);
 
+// batches.cpp
+Status cuMemcpyBatchAsync_v2(const Address* to, const Address* from, const std::size_t* bytes,
+                             std::size_t count, const CopyAttributes* attributes, const std::size_t* firsts,
+                             std::size_t attribute_count, Stream* stream);
+Status cuMemcpy3DBatchAsync_v2(std::size_t count, const BatchCopy* copies, std::uint64_t flags,
+                               Stream* stream);
+Status cuMemcpyWithAttributesAsync(Address to, Address from, std::size_t bytes,
+                                   const CopyAttributes* attributes, Stream* stream);
+Status cuMemcpy3DWithAttributesAsync(const BatchCopy* copy, std::uint64_t flags, Stream* stream);
+Status cuMemcpyBatchAsync(const Address* to, const Address* from, const std::size_t* bytes, std::size_t count,
+                          const CopyAttributes* attributes, const std::size_t* firsts,
+                          std::size_t attribute_count, std::size_t* failed, Stream* stream);
+Status cuMemcpy3DBatchAsync(std::size_t count, const BatchCopy* copies, std::size_t* failed,
+                            std::uint64_t flags, Stream* stream);
+
 // contexts.cpp
 Status cuDevicePrimaryCtxRetain(Context** context, int ordinal);
 Status cuDevicePrimaryCtxRelease_v2(int ordinal);
@@ -34,6 +49,10 @@ Status cuCtxCreate_v3(Context** context, void*, int affinities, unsigned flags, 
 Status cuCtxDestroy_v2(Context* context);
 Status cuCtxSetCurrent(Context* context);
 Status cuCtxGetCurrent(Context** context);
+Status cuCtxGetDevice(int* ordinal);
+Status cuCtxEnablePeerAccess(Context* peer, unsigned flags);
+Status cuCtxDisablePeerAccess(Context* peer);
+Status cuDevicePrimaryCtxGetState(int ordinal, unsigned* flags, int* active);
 Status cuCtxSynchronize();
 Status cuCtxGetFlags(unsigned* flags);
 Status cuCtxGetLimit(std::size_t* value, int limit);
@@ -62,6 +81,11 @@ Status cuDeviceGetAttribute(int* value, Attribute attribute, int ordinal);
 Status cuDeviceGetPCIBusId(char* text, int room, int ordinal);
 Status cuDeviceGetByPCIBusId(int* handle, const char* text);
 Status cuDeviceCanAccessPeer(int* can, int ordinal, int peer);
+Status cuDeviceGetP2PAttribute(int* value, int attribute, int ordinal, int peer);
+Status cuDeviceGetP2PAtomicCapabilities(unsigned* answers, const int* operations, unsigned count, int ordinal,
+                                        int peer);
+Status cuDeviceGetHostAtomicCapabilities(unsigned* answers, const int* operations, unsigned count,
+                                         int ordinal);
 
 // events.cpp
 Status cuEventCreate(Event** event, unsigned flags);
@@ -78,7 +102,7 @@ Status cuGraphInstantiateWithFlags(Executable** executable, Graph* graph, std::u
 Status cuGraphInstantiateWithParams(Executable** executable, Graph* graph, InstantiateRequest* request);
 Status cuGraphExecDestroy(Executable* executable);
 Status cuGraphExecGetFlags(Executable* executable, std::uint64_t* flags);
-Status cuGraphLaunch(Executable* executable, Stream* stream);
+
 Status cuGraphUpload(Executable* executable, Stream* stream);
 Status cuGraphExecUpdate_v2(Executable* executable, Graph* graph, UpdateReport* report);
 Status cuGraphNodeSetEnabled(Executable* executable, Node* node, unsigned enabled);
@@ -91,13 +115,30 @@ Status cuKernelSetAttribute(FunctionAttribute attribute, int value, Function* ke
 Status cuFuncGetName(const char** name, Function* function);
 Status cuFuncGetParamInfo(Function* function, std::size_t index, std::size_t* offset, std::size_t* bytes);
 Status cuFuncLoad(Function* function);
+Status cuFuncGetParamCount(Function* function, std::size_t* count);
 Status cuFuncSetCacheConfig(Function* function, int preference);
 Status cuFuncSetSharedMemConfig(Function* function, int preference);
+
+// dot.cpp and graph_launch.cpp
+Status cuGraphDebugDotPrint(Graph* graph, const char* path, unsigned flags);
+Status cuGraphLaunch(Executable* executable, Stream* handle);
+Status cuGraphConditionalHandleCreate(std::uint64_t* handle, Graph* graph, Context* context,
+                                      std::uint32_t first_value, unsigned has_first_value);
 
 // graph_nodes.cpp
 Status cuGraphAddMemAllocNode(Node** node, Graph* graph, Node* const* dependencies, std::size_t count,
                               AllocationNode* request);
 Status cuGraphNodeGetType(Node* node, int* type);
+Status cuGraphAddNode_v2(Node** node, Graph* graph, Node* const* dependencies, const EdgeData* edges,
+                         std::size_t count, NodeParameters* given);
+Status cuGraphNodeGetParams(Node* node, NodeParameters* answer);
+Status cuGraphNodeSetParams(Node* node, const NodeParameters* given);
+Status cuGraphExecNodeSetParams(Executable* executable, Node* node, const NodeParameters* given);
+Status cuGraphMemcpyNodeGetParams(Node* node, Copy* work);
+Status cuGraphMemAllocNodeGetParams(Node* node, AllocationNode* answer);
+Status cuGraphMemFreeNodeGetParams(Node* node, Address* answer);
+Status cuGraphKernelNodeGetAttribute(Node* node, LaunchAttribute::Id id, AttributeValue* value);
+Status cuGraphKernelNodeCopyAttributes(Node* to, Node* from);
 Status cuGraphChildGraphNodeGetGraph(Node* node, Graph** graph);
 Status cuGraphKernelNodeGetParams(Node* node, KernelNode* answer);
 Status cuGraphKernelNodeSetAttribute(Node* node, LaunchAttribute::Id id, const AttributeValue* value);
@@ -142,6 +183,11 @@ Status cuGraphClone(Graph** clone, Graph* original);
 Status cuGraphNodeFindInClone(Node** copy, Node* original, Graph* clone);
 Status cuGraphDestroy(Graph* graph);
 Status cuGraphDestroyNode(Node* node);
+Status cuGraphGetId(Graph* graph, unsigned* id);
+Status cuGraphExecGetId(Executable* executable, unsigned* id);
+Status cuGraphNodeGetContainingGraph(Node* node, Graph** graph);
+Status cuGraphNodeGetLocalId(Node* node, unsigned* id);
+Status cuGraphNodeGetToolsId(Node* node, std::uint64_t* id);
 Status cuGraphGetNodes(Graph* graph, Node** nodes, std::size_t* count);
 Status cuGraphGetRootNodes(Graph* graph, Node** nodes, std::size_t* count);
 Status cuGraphGetEdges_v2(Graph* graph, Node** from, Node** to, EdgeData* edges, std::size_t* count);
@@ -203,6 +249,21 @@ Status cuOccupancyMaxPotentialClusterSize(int* size, Function* handle, const Lau
 Status cuPointerGetAttributes(unsigned count, const PointerAttribute* attributes, void** values,
                               Address address);
 Status cuMemGetAddressRange_v2(Address* start, std::size_t* bytes, Address address);
+
+// advice.cpp
+Status cuMemRangeGetAttribute(int* answer, std::size_t room, int attribute, Address address,
+                              std::size_t bytes);
+Status cuMemRangeGetAttributes(int* const* answers, const std::size_t* rooms, const int* attributes,
+                               std::size_t count, Address address, std::size_t bytes);
+Status cuMemPrefetchBatchAsync(const Address* addresses, const std::size_t* bytes, std::size_t count,
+                               const MemoryLocation* locations, const std::size_t* firsts,
+                               std::size_t location_count, std::uint64_t flags, Stream* handle);
+Status cuMemDiscardAndPrefetchBatchAsync(const Address* addresses, const std::size_t* bytes,
+                                         std::size_t count, const MemoryLocation* locations,
+                                         const std::size_t* firsts, std::size_t location_count,
+                                         std::uint64_t flags, Stream* handle);
+Status cuMemDiscardBatchAsync(const Address* addresses, const std::size_t* bytes, std::size_t count,
+                              std::uint64_t flags, Stream* stream);
 Status cuMemAdvise_v2(Address address, std::size_t bytes, int advice, MemoryLocation location);
 Status cuMemAdvise(Address address, std::size_t bytes, int advice, int ordinal);
 Status cuMemPrefetchAsync_v2(Address address, std::size_t bytes, MemoryLocation location, unsigned flags,
@@ -217,6 +278,12 @@ Status cuMemFreeAsync(Address address, Stream* stream);
 Status cuDeviceGetDefaultMemPool(Pool** pool, int ordinal);
 Status cuDeviceGetMemPool(Pool** pool, int ordinal);
 Status cuDeviceSetMemPool(int ordinal, Pool* pool);
+Status cuMemGetDefaultMemPool(Pool** pool, const MemoryLocation* location, AllocationType type);
+Status cuMemGetMemPool(Pool** pool, const MemoryLocation* location, AllocationType type);
+Status cuMemSetMemPool(const MemoryLocation* location, AllocationType type, Pool* pool);
+Status cuDeviceGetGraphMemAttribute(int ordinal, int attribute, std::uint64_t* value);
+Status cuDeviceSetGraphMemAttribute(int ordinal, int attribute, const std::uint64_t* value);
+Status cuDeviceGraphMemTrim(int ordinal);
 Status cuMemPoolCreate(Pool** pool, const PoolProperties* properties);
 Status cuMemPoolDestroy(Pool* pool);
 Status cuMemPoolTrimTo(Pool* pool, std::size_t);
@@ -242,6 +309,8 @@ Status ptxemu_load_registered(Library** library, const void* wrapper, Act act, c
 
 // start.cpp
 Status cuInit(unsigned flags);
+// Fails if the driver is too old for a runtime of that release, such as 13000.
+Status ptxemu_admit_runtime(int release);
 Status cuDriverGetVersion(int* version);
 Status cuGetProcAddress_v2(const char* name, void** function, int version, std::uint64_t flags,
                            Lookup* lookup);
@@ -279,6 +348,18 @@ Status cuStreamGetDevice(Stream* handle, int* ordinal);
 Status cuStreamGetAttribute(Stream* handle, int attribute, AttributeValue* value);
 Status cuStreamSetAttribute(Stream* stream, int attribute, const AttributeValue* value);
 Status cuStreamCopyAttributes(Stream* to, Stream* from);
+
+// user_objects.cpp
+Status cuUserObjectCreate(UserObject** object, void* data, void (*destroy)(void*), unsigned count,
+                          unsigned flags);
+Status cuUserObjectRetain(UserObject* object, unsigned count);
+Status cuUserObjectRelease(UserObject* object, unsigned count);
+Status cuGraphRetainUserObject(Graph* graph, UserObject* object, unsigned count, unsigned moves);
+Status cuGraphReleaseUserObject(Graph* graph, UserObject* object, unsigned count);
+
+// values.cpp
+Status cuStreamBatchMemOp_v2(Stream* handle, unsigned count, const ValueOperation* operations,
+                             unsigned flags);
 
 // virtual_memory.cpp
 Status cuMemAddressReserve(Address* start, std::size_t bytes, std::size_t alignment, Address,

@@ -21,11 +21,11 @@ enum class Attribute {
   host_atomics = 86, double_precision_ratio, pageable_access, concurrent_managed_access,
   preemption = 90, host_pointer_for_registered,
   cooperative_launch = 95, cooperative_multi_device, shared_opt_in,
-  registers_host_memory = 99, uses_host_page_tables, direct_managed_access, virtual_memory,
+  registers_host_memory = 99, uses_host_page_tables, direct_managed_access, virtual_memory, file_handles,
   blocks_per_sm = 106, persisting_l2_bytes = 108, access_window_bytes,
   reserved_shared = 111, sparse_arrays, registers_read_only, timeline_semaphores, memory_pools,
   rdma = 116, rdma_flush_options, rdma_ordering, pool_handle_types, cluster_launch, deferred_arrays,
-  ipc_events = 125, sync_domains, tensor_maps, unified_function_pointers = 129, numa_config, numa_node,
+  wide_stream_values = 122, waits_for_nor, ipc_events = 125, sync_domains, tensor_maps, unified_function_pointers = 129, numa_config, numa_node,
   mps = 133, host_numa_node, pci_product = 139, pci_subsystem, multinode_ipc = 143,
   end = 148,
 };

@@ -15,14 +15,21 @@
 
 #define PTXEMU_ENTRY extern "C" PTXEMU_API
 
-// Exports a function under the given name. The loader calls the resolver once and binds the name to
-// its answer, which is the one way to give a template's instance a C name.
+#ifdef __aarch64__
+#define PTXEMU_JUMP_THROUGH(pointer) "adrp x16, " pointer "; ldr x16, [x16, :lo12:" pointer "]; br x16"
+#else
+#define PTXEMU_JUMP_THROUGH(pointer) "jmp *" pointer "(%rip)"
+#endif
+
+// Exports a function under the given name, as a jump: C++ has no way to give a template's instance a C name.
+// An indirect function would do too, but gdb dies of a breakpoint on one.
 // clang-format off
-#define PTXEMU_EXPORT_AS(name, ...)                                                             \
-  extern "C" __attribute__((no_sanitize("address", "thread"))) decltype(&__VA_ARGS__) resolve_##name() { \
-    return &__VA_ARGS__;                                                                        \
-  }                                                                                             \
-  PTXEMU_ENTRY __attribute__((ifunc("resolve_" #name))) std::remove_pointer_t<decltype(&__VA_ARGS__)> name
+#define PTXEMU_EXPORT_AS(name, ...)                                                                      \
+  extern "C" __attribute__((visibility("hidden"), used)) decltype(&__VA_ARGS__) const target_of_##name = &__VA_ARGS__; \
+  asm(".pushsection .text; .p2align 4; .globl " #name "; .type " #name ", %function\n"                   \
+      #name ": .cfi_startproc; " PTXEMU_JUMP_THROUGH("target_of_" #name) "; .cfi_endproc\n"              \
+      ".size " #name ", . - " #name "; .popsection");                                                    \
+  PTXEMU_ENTRY std::remove_pointer_t<decltype(&__VA_ARGS__)> name
 // clang-format on
 
 // The twin that programs built with --default-stream per-thread call.
@@ -69,7 +76,7 @@ struct Blocking;
 template <auto function, bool per_thread, std::size_t... index>
 struct Blocking<function, per_thread, std::index_sequence<index...>> {
   static Status call(typename Signature<decltype(function)>::template Parameter<index>... arguments) {
-    return function(arguments..., per_thread ? per_thread_stream() : legacy_stream());
+    return function(arguments..., implied_stream(per_thread));
   }
 };
 

@@ -89,6 +89,11 @@ extern "C" {
 Status cuArray3DCreate_v2(Array** array, const ArrayShape* shape);
 Status cuArray3DGetDescriptor_v2(ArrayShape* shape, Array* array);
 Status cuArrayDestroy(Array* array);
+Status cuArrayGetSparseProperties(void* answer, Array* array);
+Status cuArrayGetMemoryRequirements(void* answer, Array* array, int ordinal);
+Status cuArrayGetPlane(void* answer, Array* array, unsigned plane);
+Status cuMipmappedArrayGetSparseProperties(void* answer, MipmappedArray* array);
+Status cuMipmappedArrayGetMemoryRequirements(void* answer, MipmappedArray* array, int ordinal);
 Status cuMipmappedArrayCreate(MipmappedArray** array, const ArrayShape* shape, unsigned levels);
 Status cuMipmappedArrayGetLevel(Array** level, MipmappedArray* array, unsigned index);
 Status cuMipmappedArrayDestroy(MipmappedArray* array);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "driver/core/state.hpp"
+#include "driver/memory/leaks.hpp"
 #include "driver/streams/streams.hpp"
 
 namespace ptxemu::driver {
@@ -24,6 +25,7 @@ thread_local ContextStack context_stack;
 
 constexpr unsigned known_context_flags = 0xff;
 constexpr int limit_stack = 0;
+constexpr int limit_printf = 1;
 constexpr int limit_heap = 2;
 // By the limit's number: printf's buffer (1), launches from the device (3, 4) and the L2 cache (5, 6).
 // The device keeps the other two.
@@ -32,29 +34,56 @@ constexpr std::array<std::size_t, 7> default_limits{0, 1 << 20, 0, 2, 2048, 64, 
 void open_context(Context& context) {
   context.alive = true;
   context.id = next_id();
-  ++state().live_contexts;
+  context.attachments = 0;
+  ++slot_of(context.ordinal).live_contexts;
+  state().has_side_streams |= !live_contexts().empty();
+  live_contexts().push_back(&context);
+}
+
+// A Device has access if any of its contexts has.
+void update_peer_access(int ordinal, int peer) {
+  const bool allowed = std::ranges::any_of(live_contexts(), [&](const Context* each) {
+    return each->ordinal == ordinal && std::ranges::count(each->peers, peer, &Context::ordinal) != 0;
+  });
+  device(ordinal).set_peer_access(device(peer), allowed);
+}
+
+bool drop_peer(Context& context, Context& peer) {
+  if (context.peers.erase(&peer) == 0) return false;
+  update_peer_access(context.ordinal, peer.ordinal);
+  return true;
 }
 
 // The last context takes the device with it, and so the limits and the device's heap.
 void close_context(Context& context) {
+  // One by one, they need no memory.
+  for (const Point* point : {&context.blocking_work, &context.other_work, &context.barrier}) wait_for(*point);
+  if (!context.alive) return;  // Another thread has closed it meanwhile.
+  for (Context* other : live_contexts()) {
+    drop_peer(context, *other);
+    drop_peer(*other, context);
+  }
+  tell_of_leaks(context);
   context.destroy_children();
   static_cast<ContextContents&>(context) = {};
   context.alive = false;
-  if (--state().live_contexts > 0) return;
-  state().device_is_spent = true;
+  std::erase(live_contexts(), &context);
+  DeviceSlot& slot = slot_of(context.ordinal);
+  if (--slot.live_contexts > 0) return;
+  slot.is_spent = true;
+  slot.generation = next_id();
+}
 
-  ++state().device_generation;
+bool is_primary(const Context* handle) {
+  return std::ranges::count(state().devices, handle, &DeviceSlot::primary) != 0;
 }
 
 // The primary context is the same one when it is retained again.
-Context* not_stale(Context* handle) { return handle == state().primary ? handle : &live_context(handle); }
+Context* not_stale(Context* handle) { return is_primary(handle) ? handle : &live_context(handle); }
 
 Context& given_or_current(Context* handle) { return handle ? live_context(handle) : current_context(); }
 
-Context& primary_of(int ordinal) {
-  require_device(ordinal);
-  return *state().primary;
-}
+Context& primary_of(int ordinal) { return *slot_of(ordinal).primary; }
 
 void require_limit(int limit) {
   require(limit >= 0 && std::size_t(limit) < default_limits.size(), status::unsupported_limit);
@@ -73,6 +102,24 @@ Context& current_context() {
   return live_context(context_stack.top());
 }
 
+std::vector<Context*>& live_contexts() {
+  static auto& contexts = *new std::vector<Context*>;
+  return contexts;
+}
+
+int current_ordinal() { return context_stack.top() ? context_stack.top()->ordinal : 0; }
+
+Visiting::Visiting(Context& context) { context_stack.push(&context); }
+
+Visiting::~Visiting() { --context_stack.depth; }
+
+std::optional<std::size_t> limit_of(Context& context, int limit) {
+  if (limit < 0 || std::size_t(limit) >= default_limits.size()) return std::nullopt;
+  return limit == limit_stack  ? device(context.ordinal).stack_bytes()
+         : limit == limit_heap ? device(context.ordinal).heap_bytes()
+                               : context.limits.try_emplace(limit, default_limits[limit]).first->second;
+}
+
 Status fault_of_current_context() {
   return context_stack.top() ? context_stack.top()->error : Status::success;
 }
@@ -86,15 +133,15 @@ Context& usable_context() {
 PTXEMU_ENTRY Status cuDevicePrimaryCtxRetain(Context** context, int ordinal) {
   return enter([&] {
     out(context) = &primary_of(ordinal);
-    if (state().primary_references++ == 0) open_context(**context);
+    if (slot_of(ordinal).primary_references++ == 0) open_context(**context);
   });
 }
 
 PTXEMU_ENTRY Status cuDevicePrimaryCtxRelease_v2(int ordinal) {
   return enter([&] {
     Context& primary = primary_of(ordinal);
-    require(state().primary_references > 0, status::invalid_context);
-    if (--state().primary_references == 0) close_context(primary);
+    require(slot_of(ordinal).primary_references > 0, status::invalid_context);
+    if (--slot_of(ordinal).primary_references == 0) close_context(primary);
   });
 }
 PTXEMU_EXPORT_AS(cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxRelease_v2);
@@ -129,6 +176,7 @@ PTXEMU_ENTRY Status cuCtxCreate_v2(Context** context, unsigned flags, int ordina
     require_device(ordinal);
     require(context && flags <= known_context_flags);
     auto* created = state().objects.make<Context>();
+    created->ordinal = ordinal;
     context_stack.push(created);
     open_context(*created);
     created->flags = flags;
@@ -150,13 +198,42 @@ PTXEMU_ENTRY Status cuCtxCreate_v4(Context** context, const ContextRequest* requ
 
 PTXEMU_ENTRY Status cuCtxDestroy_v2(Context* context) {
   return enter_to_destroy(context, Status::invalid_value, [&] {
-    require(context != state().primary, status::invalid_context, "the primary context can only be released");
+    require(!is_primary(context), status::invalid_context, "the primary context can only be released");
     close_context(live_context(context));
     if (context_stack.top() == context) --context_stack.depth;
   });
 }
 PTXEMU_EXPORT_AS(cuCtxDestroy, cuCtxDestroy_v2);
-PTXEMU_EXPORT_AS(cuCtxDetach, cuCtxDestroy_v2);
+
+PTXEMU_ENTRY Status cuCtxAttach(Context** context, unsigned flags) {
+  return enter([&] {
+    require(flags == 0);
+    ++(out(context) = &current_context())->attachments;
+  });
+}
+
+PTXEMU_ENTRY Status cuCtxDetach(Context* context) {
+  bool is_last = true;
+  query([&] {
+    is_last = live_context(context).attachments == 0;
+    if (!is_last) --context->attachments;
+  });
+  return is_last ? cuCtxDestroy_v2(context) : Status::success;
+}
+
+PTXEMU_ENTRY Status cuCtxEnablePeerAccess(Context* peer, unsigned flags) {
+  return enter([&](Context& context) {
+    require(flags == 0);
+    require(live_context(peer).ordinal != context.ordinal, status::invalid_device);
+    require(context.peers.insert(peer).second, status::peer_already_enabled);
+    update_peer_access(context.ordinal, peer->ordinal);
+  });
+}
+
+PTXEMU_ENTRY Status cuCtxDisablePeerAccess(Context* peer) {
+  return enter(
+      [&](Context& context) { require(drop_peer(context, live_context(peer)), status::peer_not_enabled); });
+}
 
 PTXEMU_ENTRY Status cuCtxPushCurrent_v2(Context* context) {
   return enter([&] {
@@ -188,10 +265,7 @@ PTXEMU_ENTRY Status cuCtxGetCurrent(Context** context) {
 }
 
 PTXEMU_ENTRY Status cuCtxGetDevice_v2(int* ordinal, Context* context) {
-  return query([&] {
-    given_or_current(context);
-    out(ordinal) = 0;
-  });
+  return query([&] { out(ordinal) = given_or_current(context).ordinal; });
 }
 
 PTXEMU_ENTRY Status cuCtxGetDevice(int* ordinal) { return cuCtxGetDevice_v2(ordinal, nullptr); }
@@ -201,6 +275,8 @@ PTXEMU_ENTRY Status cuCtxSynchronize_v2(Context* handle) {
     Context& context = given_or_current(handle);
     context.require_sound();
     forbid_captures(context);
+    wait_for(all_work_of(context));
+    context.require_sound();
   });
 }
 
@@ -231,16 +307,18 @@ PTXEMU_ENTRY Status cuCtxGetApiVersion(Context* context, unsigned* version) {
 PTXEMU_ENTRY Status cuCtxGetLimit(std::size_t* value, int limit) {
   return query([&](Context& context) {
     require_limit(limit);
-    out(value) = limit == limit_stack ? device().stack_bytes()
-                 : limit == limit_heap
-                     ? device().heap_bytes()
-                     : context.limits.try_emplace(limit, default_limits[limit]).first->second;
+    out(value) = *limit_of(context, limit);
   });
 }
 
 PTXEMU_ENTRY Status cuCtxSetLimit(int limit, std::size_t value) {
   return enter([&](Context& context) {
     require_limit(limit);
+    const ServicesUsed used = device().services_used();
+    require(limit != limit_heap || !used.malloc, Status::invalid_value,
+            "the heap's size is fixed, since a kernel that calls malloc has been launched");
+    require(limit != limit_printf || !used.printf, Status::invalid_value,
+            "the size of printf's buffer is fixed, since a kernel that calls it has been launched");
     if (limit == limit_stack) device().set_stack_bytes(value);
     if (limit == limit_heap) device().set_heap_bytes(value);
     context.limits[limit] = value;

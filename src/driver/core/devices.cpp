@@ -1,4 +1,4 @@
-// The one device: its name and its attributes.
+// The devices, which are all alike: their names and their attributes.
 
 #include "driver/core/devices.hpp"
 
@@ -9,12 +9,11 @@
 #include <cstring>
 #include <initializer_list>
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include "driver/core/state.hpp"
 
 namespace ptxemu::driver {
 namespace {
-
-constexpr int pci_bus = 1;
 
 // What is not set is 0: the device lacks it. Clocks, caches and the sizes of textures are an H100's.
 class AttributeTable {
@@ -48,17 +47,18 @@ class AttributeTable {
     set(copy_engines, {3});
     set(double_precision_ratio, {2});
     set(sync_domains, {card.sm >= 90 ? 4u : 1u});
-    set(Attribute::pci_bus, {driver::pci_bus});
+
     set(numa_node, {~0u});
-    for (const Attribute always :
-         {overlaps_copies, maps_host_memory, registers_host_memory, registers_read_only}) {
+    for (const Attribute always : {overlaps_copies, maps_host_memory, registers_host_memory,
+                                   registers_read_only, wide_stream_values, waits_for_nor}) {
       set(always, {1});
     }
     for (const Attribute fermi : {concurrent_kernels, has_ecc, unified_addressing, gathers, caches_globals,
                                   caches_locals, host_pointer_for_registered}) {
       set(fermi, {from_sm(20)});
     }
-    for (const Attribute kepler : {managed_memory, virtual_memory, memory_pools}) set(kepler, {from_sm(30)});
+    for (const Attribute kepler : {managed_memory, virtual_memory, file_handles, memory_pools})
+      set(kepler, {from_sm(30)});
     set(stream_priorities, {from_sm(35)});
     for (const Attribute pascal :
          {preemption, concurrent_managed_access, cooperative_launch, cooperative_multi_device}) {
@@ -102,9 +102,25 @@ void give_text(char* place, int room, const std::string& text) {
   std::snprintf(place, room, "%s", text.c_str());
 }
 
-// There is one device, and it is not its own peer.
-Status refuse_peer() {
-  return query([] { fail(status::invalid_device); });
+void require_pair(int ordinal, int peer) {
+  require_device(ordinal);
+  require_device(peer);
+  require(ordinal != peer, status::invalid_device);
+}
+
+// A bit for each of signed, unsigned, reduction, 32, 64 and 128 bits, and vectors.
+void give_atomic_capabilities(unsigned* answers, const int* operations, unsigned count, bool are_native) {
+  enum Operation { increment = 3, decrement, exchange = 8, compare_and_swap, float_add, end = 13 };
+  constexpr unsigned is_signed = 1, is_unsigned = 2, reduces = 4, bits32 = 8, bits64 = 16;
+  require(answers && operations && count > 0);
+  for (const int operation : std::span(operations, count)) {
+    require(operation >= 0 && operation < end);
+    const bool wraps = operation == increment || operation == decrement,
+               swaps = operation == exchange || operation == compare_and_swap;
+    const unsigned all =
+        (wraps ? is_unsigned | bits32 : is_signed | is_unsigned | bits32 | bits64) | (swaps ? 0 : reduces);
+    *answers++ = are_native && operation <= float_add ? all : 0;
+  }
 }
 
 }  // namespace
@@ -115,7 +131,7 @@ int device_attribute(Attribute attribute) {
 }
 
 PTXEMU_ENTRY Status cuDeviceGetCount(int* count) {
-  return query([&] { out(count) = 1; });
+  return query([&] { out(count) = static_cast<int>(state().devices.size()); });
 }
 
 PTXEMU_ENTRY Status cuDeviceGet(int* handle, int ordinal) {
@@ -133,11 +149,7 @@ PTXEMU_ENTRY Status cuDeviceGetName(char* name, int room, int ordinal) {
 }
 
 PTXEMU_ENTRY Status cuDeviceGetUuid_v2(Uuid* uuid, int ordinal) {
-  return query([&] {
-    require_device(ordinal);
-    out(uuid) = {};
-    fmt::format_to_n(uuid->data(), uuid->size(), "ptxemu sm_{}", gpu().sm);
-  });
+  return query([&] { out(uuid) = uuid_of_card(gpu(), slot_of(ordinal).card); });
 }
 PTXEMU_EXPORT_AS(cuDeviceGetUuid, cuDeviceGetUuid_v2);
 
@@ -152,7 +164,8 @@ PTXEMU_ENTRY Status cuDeviceGetAttribute(int* value, Attribute attribute, int or
   return query([&] {
     require_device(ordinal);
     require(attribute >= Attribute::threads_per_block && attribute < Attribute::end);
-    out(value) = device_attribute(attribute);
+    out(value) = attribute == Attribute::pci_bus ? static_cast<int>(pci_bus_of_card(slot_of(ordinal).card))
+                                                 : device_attribute(attribute);
   });
 }
 
@@ -163,16 +176,19 @@ PTXEMU_ENTRY Status cuDeviceComputeCapability(int* major, int* minor, int ordina
 
 PTXEMU_ENTRY Status cuDeviceGetPCIBusId(char* text, int room, int ordinal) {
   return query([&] {
-    require_device(ordinal);
-    give_text(text, room, fmt::format("0000:{:02x}:00.0", pci_bus));
+    give_text(text, room, fmt::format("0000:{:02x}:00.0", pci_bus_of_card(slot_of(ordinal).card)));
   });
 }
 
 PTXEMU_ENTRY Status cuDeviceGetByPCIBusId(int* handle, const char* text) {
   return query([&] {
     require(text && std::strchr(text, ':'));
-    require(std::strstr(text, fmt::format("{:02x}:00", pci_bus).c_str()) != nullptr, status::invalid_device);
-    out(handle) = 0;
+    const std::string wanted = ':' + boost::algorithm::to_lower_copy(std::string(text)) + '.';
+    const auto found = std::ranges::find_if(state().devices, [&](const DeviceSlot& slot) {
+      return wanted.find(fmt::format(":{:02x}:00.", pci_bus_of_card(slot.card))) != std::string::npos;
+    });
+    require(found != state().devices.end(), status::invalid_device);
+    out(handle) = found->primary->ordinal;
   });
 }
 
@@ -180,12 +196,61 @@ PTXEMU_ENTRY Status cuDeviceCanAccessPeer(int* can, int ordinal, int peer) {
   return query([&] {
     require_device(ordinal);
     require_device(peer);
-    out(can) = 0;
+    out(can) = ordinal != peer;
   });
 }
 
-PTXEMU_EXPORT_AS(cuDeviceGetP2PAttribute, refuse_peer);
-PTXEMU_EXPORT_AS(cuCtxEnablePeerAccess, refuse_peer);
-PTXEMU_EXPORT_AS(cuCtxDisablePeerAccess, refuse_peer);
+// They are linked as by NVLink.
+PTXEMU_ENTRY Status cuDeviceGetP2PAttribute(int* value, int attribute, int ordinal, int peer) {
+  enum { rank = 1, only_some_atomics = 5 };
+  return query([&] {
+    require_pair(ordinal, peer);
+    require(attribute >= rank && attribute <= only_some_atomics);
+    out(value) = attribute != rank && attribute != only_some_atomics;
+  });
+}
+
+PTXEMU_ENTRY Status cuDeviceGetP2PAtomicCapabilities(unsigned* answers, const int* operations, unsigned count,
+                                                     int ordinal, int peer) {
+  return query([&] {
+    require_pair(ordinal, peer);
+    give_atomic_capabilities(answers, operations, count, true);
+  });
+}
+
+PTXEMU_ENTRY Status cuDeviceGetHostAtomicCapabilities(unsigned* answers, const int* operations,
+                                                      unsigned count, int ordinal) {
+  return query([&] {
+    require_device(ordinal);
+    give_atomic_capabilities(answers, operations, count, device_attribute(Attribute::host_atomics) != 0);
+  });
+}
+
+PTXEMU_ENTRY Status cuDeviceGetProperties(int* properties, int ordinal) {
+  using enum Attribute;
+  return query([&] {
+    require_device(ordinal);
+    std::ranges::transform(
+        std::array{threads_per_block, block_x, block_y, block_z, grid_x, grid_y, grid_z, shared_per_block,
+                   constant_bytes, warp_size, max_pitch, registers_per_block, clock_khz, texture_alignment},
+        &out(properties), device_attribute);
+  });
+}
+
+// That needs the multi-process service.
+PTXEMU_ENTRY Status cuDeviceGetExecAffinitySupport(int* is_supported, int kind, int ordinal) {
+  return query([&] {
+    require_device(ordinal);
+    require(kind == 0);
+    out(is_supported) = 0;
+  });
+}
+
+PTXEMU_ENTRY Status cuCtxGetExecAffinity(std::array<unsigned, 2>* affinity, int kind) {
+  return query([&](Context&) {
+    require(kind == 0);
+    out(affinity) = {0, gpu().sm_count};
+  });
+}
 
 }  // namespace ptxemu::driver

@@ -51,7 +51,7 @@ const Gpu* other_gpu_for(std::string_view image) {
 
 void switch_to(const Gpu& other) {
   settle_on(other);
-  state().device.reset();
+  for (DeviceSlot& slot : state().devices) slot.device.reset();
 }
 
 }  // namespace ptxemu::driver

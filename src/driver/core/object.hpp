@@ -35,6 +35,13 @@ class Object {
   Object* owner() const { return owner_; }
   void destroy() { owner_->children_.extract(this); }
   void destroy_children();
+  void for_each_child(const auto& visit) const {
+    for (const auto& child : children_) visit(*child.first);
+  }
+  // The caller then owns it.
+  Object* release_from_owner() {
+    return std::exchange(owner_, nullptr)->children_.extract(this).mapped().release();
+  }
 
   // Null unless a live object lies at that address.
   static Object* at(const void* handle);

@@ -1,12 +1,10 @@
 #include "driver/core/registered.hpp"
 
-#include <link.h>
 #include <pthread.h>
 
 #include <algorithm>
 #include <exception>
 #include <mutex>
-#include <span>
 #include <unordered_map>
 
 #include "driver/modules/modules.hpp"
@@ -44,16 +42,8 @@ auto with_registered(const Use& use) {
   return use(Registrations::get().all);
 }
 
-// dladdr would search all its symbols too.
 bool is_in_installed_package(const void* address) {
-  const auto look = [](dl_phdr_info* object, std::size_t, void* wanted) {
-    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(wanted) - object->dlpi_addr;
-    const bool holds = std::ranges::any_of(
-        std::span(object->dlpi_phdr, object->dlpi_phnum),
-        [&](const auto& part) { return part.p_type == PT_LOAD && offset - part.p_vaddr < part.p_memsz; });
-    return holds && is_installed_in_python(object->dlpi_name) ? 1 : 0;
-  };
-  return dl_iterate_phdr(look, const_cast<void*>(address)) != 0;
+  return std::ranges::any_of(loaded_objects(address), is_installed_in_python, &LoadedObject::path);
 }
 
 // It has no way to fail. Without the memory, the code only has no say in the choice of the GPU.
@@ -92,8 +82,7 @@ std::vector<std::vector<std::string_view>> programs_own_code() {
 }
 
 PTXEMU_ENTRY void ptxemu_register_code(const void* wrapper) noexcept {
-  const bool own = !is_in_installed_package(wrapper);
-  change_registered([&](CodeByWrapper& all) { all[wrapper] = {own}; });
+  change_registered([&](CodeByWrapper& all) { all[wrapper] = {!is_in_installed_package(wrapper)}; });
 }
 
 PTXEMU_ENTRY void ptxemu_unregister_code(const void* wrapper) noexcept {

@@ -30,6 +30,7 @@ constexpr Symbol symbols[] = {
 #define Z(name, since) {#name, since, (#name "_ptsz")},
 #define D(name, since) {#name, since, (#name "_ptds")},
 #include "driver/abi/symbols.def"
+#include "driver/core/devices.hpp"
 #undef X
 #undef Z
 #undef D
@@ -100,6 +101,14 @@ PTXEMU_ENTRY Status cuInit(unsigned flags) {
     driver.capture_folder = host::variable(host::capture_variable);
     driver.capture_kernel = host::variable(host::capture_kernel_variable);
     trial_device(driver.options);
+    driver.launches_block = host::variable("CUDA_LAUNCH_BLOCKING") == "1";
+    for (const unsigned card : visible_cards()) {
+      auto* const primary = driver.objects.make<Context>();
+      primary->ordinal = static_cast<int>(driver.devices.size());
+      driver.devices.push_back({.card = card, .primary = primary, .generation = next_id()});
+    }
+    require(!driver.devices.empty(), status::no_device);
+
     pthread_atfork(nullptr, nullptr, after_fork);
     driver.initialized = true;
   });
@@ -108,10 +117,26 @@ PTXEMU_ENTRY Status cuInit(unsigned flags) {
 PTXEMU_ENTRY Status cuDriverGetVersion(int* version) {
   return enter_early(Act::query, [&] {
     const Version release =
-        (state().device ? device() : trial_device(state().initialized ? state().options : read_options()))
+        (has_met_gpu() ? device() : trial_device(state().initialized ? state().options : read_options()))
             .driver()
             .cuda;
     out(version) = release.major * 1000 + release.minor * 10;
+  });
+}
+
+// A driver that ptxemu has chosen, as for an old GPU, takes any runtime.
+PTXEMU_ENTRY Status ptxemu_admit_runtime(int release) {
+  return enter([&] {
+    if (state().options.driver.empty()) return;
+    const Version cuda = trial_device(state().options).driver().cuda;
+    if (release / 1000 <= cuda.major) return;
+    throw Error(
+        status::insufficient_driver,
+        {{.message = fmt::format("the program's runtime is of CUDA {}, and the driver only of CUDA {}",
+                                 release / 1000, to_text(cuda)),
+          .cause = "A runtime needs a driver of its own major release, or a later one.",
+          .cure = "Use a newer driver, or build with an older toolkit."}},
+        {});
   });
 }
 

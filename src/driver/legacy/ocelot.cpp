@@ -33,7 +33,8 @@ std::vector<Memory> map_around(const std::set<std::uintptr_t>& addresses) {
   return mapped;
 }
 
-void run_on_host_memory(const char* ptx, std::span<void* const> values, const LaunchConfig& config) {
+void run_on_host_memory(const char* ptx, std::span<void* const> values, const LaunchConfig& config,
+                        const Caller& caller) {
   static auto& modules = *new std::map<std::string, Module, std::less<>>;
   auto known = modules.find(&in(ptx));
   if (known == modules.end()) known = modules.emplace(ptx, load_code({.images = {ptx}})).first;
@@ -56,7 +57,9 @@ void run_on_host_memory(const char* ptx, std::span<void* const> values, const La
   }
   const std::vector<Memory> mapped = map_around(addresses);
   Context context;
-  perform(context, launch);
+  const Queue queue(device());
+  enqueue({context, queue, caller, true}, launch);
+  queue.synchronize();
   context.require_sound();
 }
 
@@ -68,8 +71,10 @@ PTXEMU_ENTRY void ptx_run(const char* ptx, unsigned count, void* const* values, 
                           unsigned grid_z, unsigned shared) {
   const LaunchConfig config{
       .grid = {grid_x, grid_y, grid_z}, .block = {block_x, block_y, block_z}, .shared = shared};
-  if (cuInit(0) == Status::success &&
-      enter(Act::launch, [&] { run_on_host_memory(ptx, {values, count}, config); }) == Status::success)
+  const Caller caller = Caller::here();
+  if (cuInit(0) == Status::success && enter(Act::launch, [&] {
+                                        run_on_host_memory(ptx, {values, count}, config, caller);
+                                      }) == Status::success)
     return;
   say("ptx_run has failed, and can only end the process");
   std::abort();

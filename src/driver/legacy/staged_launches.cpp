@@ -37,8 +37,8 @@ PTXEMU_ENTRY Status cuParamSetSize(Function* function, unsigned bytes) {
   return cuParamSetv(function, bytes, &bytes, 0);
 }
 
-PTXEMU_ENTRY Status cuLaunchGridAsync(Function* function, unsigned width, unsigned height, Stream* stream) {
-  return enter(Act::launch, [&](Context& context) {
+PTXEMU_ENTRY Status cuLaunchGridAsync(Function* function, unsigned width, unsigned height, Stream* handle) {
+  return enter_stream(Act::launch, handle, [&](Stream& stream, const Caller& caller) {
     KernelNode request = checked(function).staged;
     std::size_t bytes = function->staged_parameters.size();
     std::array<void*, 5> extra{reinterpret_cast<void*>(1), function->staged_parameters.data(),
@@ -46,7 +46,7 @@ PTXEMU_ENTRY Status cuLaunchGridAsync(Function* function, unsigned width, unsign
     request.function = function;
     request.grid = {width, height};
     request.extra = extra.data();
-    submit(context, stream, prepare_launch(context, request));
+    submit(stream, caller, prepare_launch(stream.context(), request));
   });
 }
 

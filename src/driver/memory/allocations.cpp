@@ -8,6 +8,7 @@
 
 #include <boost/align/align_up.hpp>
 
+#include "driver/core/devices.hpp"
 #include "driver/streams/streams.hpp"
 #include "driver/telling/call_site.hpp"
 #include "driver/telling/host_accesses.hpp"
@@ -22,9 +23,32 @@ std::size_t page_bytes() { return static_cast<std::size_t>(getpagesize()); }
 void* allocate_on_host(Context& context, std::size_t bytes, Kind kind, unsigned flags,
                        const std::string& origin) {
   forbid_while_capturing(context);
-  require(bytes <= gpu().memory_bytes, Status::out_of_memory);
+  // Pages that can move on demand need not fit the device.
+  const bool may_exceed =
+      kind == Kind::managed && device_attribute(Attribute::concurrent_managed_access) != 0;
+  require(bytes <= gpu().memory_bytes +
+                       (may_exceed ? static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_bytes() : 0),
+          Status::out_of_memory);
   return pointer_to(
       context.make<Allocation>(device().allocate_managed(bytes, {}, origin), kind, flags)->start);
+}
+
+// It waits as a GPU's driver does: not for memory of a pool, and for all devices if the host can reach it.
+void wait_and_free(Context& context, Allocation& allocation, const Caller& caller) {
+  const Memory memory = allocation.memory;
+  Point users;
+  for (Context* each : live_contexts()) {
+    const bool waits = each == &context || each == allocation.owner() || allocation.reached_by_host() ||
+                       each->peers.contains(static_cast<Context*>(allocation.owner()));
+    if (waits && !allocation.is_ordered) users = both(context, users, all_work_of(*each));
+  }
+  wait_for(users);
+  if (Allocation* const live = Allocation::starting_at(memory.address())) {
+    const bool is_of_graph = live->is_of_graph;
+    live->destroy();
+    free_at_once(context, memory, caller);
+    if (is_of_graph) memory.restrict_to(0, 0);
+  }
 }
 
 Allocation& page_locked(const void* pointer) {
@@ -49,8 +73,7 @@ Allocation* allocation_at(Address address) {
   return found && address < found->end() ? found : nullptr;
 }
 
-void free_allocation(Address address) {
-  if (address == Address{}) return;
+Allocation& allocation_to_free(Address address) {
   Allocation* found = allocation_at(address);
   const char* why = !found ? "nothing is allocated there, or it has been freed already"
                     : found->memory.address() != address ? "it is not the start of its allocation"
@@ -58,8 +81,38 @@ void free_allocation(Address address) {
                     : found->kind == Kind::mapped        ? "it must be unmapped"
                                                          : nullptr;
   if (why) fail(Status::invalid_value, fmt::format("cannot free {:#x}: {}", std::uint64_t(address), why));
+  return *found;
+}
 
-  found->destroy();
+void free_at_once(Context& context, const Memory& memory, const Caller& caller) {
+  const Queue queue = queue_after(context, {});
+  Turn{context, queue, caller}.submit(
+      {.name = "a free", .uses = {{MemoryUse::Kind::free, memory.address(), memory.bytes()}}});
+  wait_for(queue.record());
+}
+
+void require_location(MemoryLocation location) {
+  constexpr int last_of_host = 4;
+  require(location.type >= 1 && location.type <= last_of_host);
+  if (location.is_device()) require_device(location.id);
+}
+
+void Rights::apply(std::span<const AccessRule> rules) {
+  for (const AccessRule& rule : rules) {
+    require_location(rule.location);
+    require(rule.access == 0 || rule.access == 1 || rule.access == 3);
+    if (!rule.location.is_device()) continue;
+    const std::uint32_t bit = 1u << rule.location.id;
+    readers = rule.access != 0 ? readers | bit : readers & ~bit;
+    writers = rule.access == 3 ? writers | bit : writers & ~bit;
+  }
+}
+
+int Rights::access_of(MemoryLocation location) const {
+  require_location(location);
+  return location.is_device()
+             ? static_cast<int>((readers >> location.id & 1) | (writers >> location.id & 1) << 1)
+             : 0;
 }
 
 bool is_host_memory(const void* start, std::size_t bytes) {
@@ -111,9 +164,11 @@ PTXEMU_ENTRY Status cuMemAllocManaged(Address* address, std::size_t bytes, unsig
 }
 
 PTXEMU_ENTRY Status cuMemFree_v2(Address address) {
+  const Caller caller = address != Address{} ? Caller::here() : Caller();
   return enter(act_to_free(address), [&](Context& context) {
-    if (address != Address{}) forbid_while_capturing(context);
-    free_allocation(address);
+    if (address == Address{}) return;
+    forbid_while_capturing(context);
+    wait_and_free(context, allocation_to_free(address), caller);
   });
 }
 
@@ -130,7 +185,8 @@ PTXEMU_ENTRY Status cuMemAllocHost_v2(void** pointer, std::size_t bytes) {
 }
 
 PTXEMU_ENTRY Status cuMemFreeHost(void* pointer) {
-  return enter(act_to_free(address_of(pointer)), [&](Context&) {
+  const Caller caller = pointer ? Caller::here() : Caller();
+  return enter(act_to_free(address_of(pointer)), [&](Context& context) {
     if (!pointer) return;
     Allocation* found = Allocation::starting_at(address_of(pointer));
     if (!found || found->kind != Kind::pinned) {
@@ -138,7 +194,7 @@ PTXEMU_ENTRY Status cuMemFreeHost(void* pointer) {
            fmt::format("cannot free {}: no pinned memory starts there, or it has been freed already",
                        pointer));
     }
-    found->destroy();
+    wait_and_free(context, *found, caller);
   });
 }
 
@@ -155,13 +211,16 @@ PTXEMU_ENTRY Status cuMemHostRegister_v2(void* pointer, std::size_t bytes, unsig
   });
 }
 
+PTXEMU_EXPORT_AS(cuMemHostRegister, cuMemHostRegister_v2);
+
 PTXEMU_ENTRY Status cuMemHostUnregister(void* pointer) {
-  return enter(act_to_free(address_of(pointer)), [&](Context&) {
+  const Caller caller = pointer ? Caller::here() : Caller();
+  return enter(act_to_free(address_of(pointer)), [&](Context& context) {
     require(pointer != nullptr);
     Allocation* found = allocation_at(address_of(pointer));
     require(found != nullptr, status::not_registered);
     require(found->kind == Kind::registered && found->memory.address() == address_of(pointer));
-    found->destroy();
+    wait_and_free(context, *found, caller);
   });
 }
 

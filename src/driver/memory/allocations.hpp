@@ -3,15 +3,38 @@
 
 #include "driver/core/addressed.hpp"
 #include "driver/core/state.hpp"
+#include "driver/telling/caller.hpp"
 
 namespace ptxemu::driver {
+
+// Which devices may read and write, a bit for each ordinal.
+struct Rights {
+  bool operator==(const Rights&) const = default;
+  // The host's rules change nothing.
+  void apply(std::span<const AccessRule> rules);
+  int access_of(MemoryLocation location) const;
+
+  std::uint32_t readers = 0, writers = 0;
+};
 
 struct Pool : Object {
   static constexpr const char* noun = "memory pool";
 
+  explicit Pool(const PoolProperties& given);
+
+  PoolProperties properties;
+  Rights rights;
   std::array<std::uint64_t, 4> settings{1, 1, 1, 0};  // Three rules of reuse, and the release threshold.
   std::uint64_t used = 0;
   std::uint64_t most_used = 0;
+};
+
+// What has been said of some pages of managed memory. Host and device share one memory here, so it is only
+// read back.
+struct Advice {
+  bool is_read_mostly = false;
+  MemoryLocation preferred{}, prefetched{};
+  std::uint32_t accessors = 0;  // A bit for the host, and then for each ordinal.
 };
 
 // It lives for as long as its context, at most; or, if the program has mapped it, its reserved range.
@@ -29,13 +52,19 @@ struct Allocation : Addressed<Allocation> {
   Kind kind;
   unsigned flags;
   Pool* pool = nullptr;
+  bool is_ordered = false;               // It was allocated in a stream or a graph.
+  bool is_of_graph = false;              // Which keeps the memory, for its next launch.
+  std::map<std::size_t, Advice> advice;  // From each offset up to the next.
   std::uint64_t id = next_id();
 };
 
 // The one that holds the address; null if there is none.
 Allocation* allocation_at(Address address);
-// Frees device or managed memory, given its start.
-void free_allocation(Address address);
+// The device or managed memory that starts there.
+Allocation& allocation_to_free(Address address);
+// For a call that frees outside any stream. Work that the host has not waited for by then races with it.
+void free_at_once(Context& context, const Memory& memory, const Caller& caller);
+void require_location(MemoryLocation location);
 
 // Whether all of the range is mapped in the host's address space.
 bool is_host_memory(const void* start, std::size_t bytes);

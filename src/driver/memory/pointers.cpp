@@ -1,7 +1,6 @@
-// What lies at an address, and advice on managed memory.
+// What lies at an address.
 
 #include "driver/memory/allocations.hpp"
-#include "driver/streams/streams.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -16,6 +15,7 @@ struct PointerFacts {
   std::size_t bytes = 0;
   std::uint64_t id = 0;
   Pool* pool = nullptr;
+  int ordinal = -2;
 };
 
 PointerFacts facts_of(Address address) {
@@ -27,13 +27,21 @@ PointerFacts facts_of(Address address) {
             .start = found->memory.address(),
             .bytes = found->memory.bytes(),
             .id = found->id,
-            .pool = found->pool};
+            .pool = found->is_of_graph ? nullptr : found->pool,
+            .ordinal = static_cast<int>(device().find(address).value_or(AllocationInfo{}).device)};
   }
   // The rest are variables of modules. The managed ones among them lie on the host.
   const std::optional<AllocationInfo> variable = device().find(address);
-  if (!variable) return {};
-  return {&current_context(), MemoryType::device, variable->host,
-          variable->host,     variable->address,  variable->bytes};
+  if (!variable || variable->freed) return {};
+  return {&current_context(),
+          MemoryType::device,
+          variable->host,
+          variable->host,
+          variable->address,
+          variable->bytes,
+          0,
+          nullptr,
+          static_cast<int>(variable->device)};
 }
 
 template <class T>
@@ -52,7 +60,7 @@ void answer_attribute(void* place, PointerAttribute attribute, Address address, 
     case host_pointer:         return answer(place, facts.on_host || !known ? address : Address{});
     case buffer_id:            return answer(place, facts.id);
     case is_managed:           return answer<unsigned>(place, facts.managed);
-    case device_ordinal:       return answer(place, known ? 0 : -2);
+    case device_ordinal:       return answer(place, facts.ordinal);
     case range_start:          return answer(place, facts.start);
     case range_size:           return answer(place, facts.bytes);
     case pool:                 return answer(place, facts.pool);
@@ -65,20 +73,6 @@ void answer_attribute(void* place, PointerAttribute attribute, Address address, 
       // clang-format on
   }
   fail(Status::invalid_value);
-}
-
-// Host and device share one memory here, so advice has nothing to change. It is still checked.
-void require_managed(Address address, std::size_t bytes) {
-  const PointerFacts facts = facts_of(address);
-  require(facts.managed && bytes <= facts.bytes - std::size_t(pointer_to(address) - pointer_to(facts.start)));
-}
-
-MemoryLocation location_of(int ordinal) {
-  return ordinal == -1 ? MemoryLocation{2, 0} : MemoryLocation{1, ordinal};
-}
-
-void require_location(MemoryLocation location) {
-  if (location.type == 1) require_device(location.id);
 }
 
 }  // namespace
@@ -101,7 +95,7 @@ PTXEMU_ENTRY Status cuPointerGetAttributes(unsigned count, const PointerAttribut
   });
 }
 
-// The one attribute that can be set makes copies synchronous, as they all are.
+// The one attribute that can be set is for other devices on the bus, and always reads as set.
 PTXEMU_ENTRY Status cuPointerSetAttribute(const void* value, PointerAttribute attribute, Address address) {
   return enter(
       [&] { require(value && attribute == PointerAttribute::sync_memops && facts_of(address).bytes > 0); });
@@ -115,43 +109,5 @@ PTXEMU_ENTRY Status cuMemGetAddressRange_v2(Address* start, std::size_t* bytes, 
     give(bytes, facts.bytes);
   });
 }
-
-PTXEMU_ENTRY Status cuMemAdvise_v2(Address address, std::size_t bytes, int advice, MemoryLocation location) {
-  return enter([&](Context&) {
-    require(advice >= 1 && advice <= 6 && bytes > 0);
-    require_managed(address, bytes);
-    require_location(location);
-  });
-}
-
-PTXEMU_ENTRY Status cuMemAdvise(Address address, std::size_t bytes, int advice, int ordinal) {
-  return cuMemAdvise_v2(address, bytes, advice, location_of(ordinal));
-}
-
-PTXEMU_ENTRY Status cuMemPrefetchAsync_v2(Address address, std::size_t bytes, MemoryLocation location,
-                                          unsigned flags, Stream* stream) {
-  return enter([&](Context& context) {
-    require(flags == 0);
-    require_managed(address, bytes);
-    require_location(location);
-    stream_of(context, stream);
-  });
-}
-PTXEMU_EXPORT_PTSZ(cuMemPrefetchAsync_v2);
-
-PTXEMU_ENTRY Status cuMemPrefetchAsync(Address address, std::size_t bytes, int ordinal, Stream* stream) {
-  return cuMemPrefetchAsync_v2(address, bytes, location_of(ordinal), 0, stream);
-}
-PTXEMU_EXPORT_PTSZ(cuMemPrefetchAsync);
-
-PTXEMU_ENTRY Status cuStreamAttachMemAsync(Stream* stream, Address address, std::size_t bytes,
-                                           unsigned attach) {
-  return enter([&](Context& context) {
-    require(attach == 1 || attach == 2 || attach == 4);
-    require_managed(address, bytes);
-    stream_of(context, stream);
-  });
-}
-PTXEMU_EXPORT_PTSZ(cuStreamAttachMemAsync);
 
 }  // namespace ptxemu::driver

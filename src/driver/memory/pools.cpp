@@ -3,7 +3,6 @@
 
 #include "driver/memory/allocations.hpp"
 #include "driver/streams/streams.hpp"
-#include "driver/telling/call_site.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -17,41 +16,120 @@ enum PoolAttribute {
   used_most
 };
 
-Pool* default_pool() {
-  static Pool* const pool = state().objects.make<Pool>();
-  return pool;
+// Those that the driver has by itself.
+struct OwnPools {
+  Pool* first;
+  Pool* current;
+  Pool* of_graphs;
+};
+
+OwnPools& pools_at(MemoryLocation location, AllocationType type = AllocationType::pinned) {
+  static auto& all = *new std::map<std::tuple<int, int, AllocationType>, OwnPools>;
+  require(type == AllocationType::pinned || type == AllocationType::managed);
+  if (type == AllocationType::pinned || location.type != 0) require_location(location);
+  OwnPools& pools = all[{location.type, location.is_device() ? location.id : 0, type}];
+  const auto make = [&] { return state().objects.make<Pool>(PoolProperties{type, 0, location}); };
+  if (!pools.first) pools = {make(), nullptr, make()};
+  if (!find_object<Pool>(pools.current)) pools.current = pools.first;
+  return pools;
 }
 
-Pool*& current_pool() {
-  static Pool* pool = default_pool();
-  return pool;
-}
+OwnPools& pools_of(int ordinal) { return pools_at({1, ordinal}); }
 
 Pool& pool_of(Pool* handle) { return checked(handle, Status::invalid_value); }
 
-// With no pool, the device's current one.
-Status allocate_in_order(Address* address, std::size_t bytes, std::optional<Pool*> pool, Stream* stream) {
-  return enter([&](Context& context) {
-    const std::string origin = call_site();
+Allocation::Kind kind_in(const Pool* pool) {
+  if (pool && pool->properties.allocation_type == AllocationType::managed) return Allocation::Kind::managed;
+  return !pool || pool->properties.location.is_device() ? Allocation::Kind::device : Allocation::Kind::pinned;
+}
+
+// With no pool, the current one of the stream's device.
+Status allocate_in_order(Address* address, std::size_t bytes, std::optional<Pool*> given, Stream* handle) {
+  return enter_stream(Act::call, handle, [&](Stream& stream, const Caller& caller) {
     out(address) = {};
     if (bytes == 0) return;
-    const Allocate work{device().allocate_bytes(bytes, {}, origin), &pool_of(pool.value_or(current_pool()))};
-    submit(context, stream, work);
+    Pool& pool = pool_of(given.value_or(pools_of(stream.context().ordinal).current));
+    const std::string origin = caller.origin()();
+    const bool is_on_device = kind_in(&pool) == Allocation::Kind::device;
+    const Allocate work =
+        stream.capture ? make_graph_allocation({.pool = pool.properties, .bytes = bytes}, origin)
+        : is_on_device
+            ? Allocate{device(pool.properties.location.id).allocate_bytes(bytes, {}, origin), &pool}
+            : Allocate{device().allocate_managed(bytes, {}, origin), &pool};
+    submit(stream, caller, work);
     *address = work.memory.address();
   });
 }
 
-}  // namespace
-
-// A graph that is launched again finds its memory still there, unless it has been freed.
-void perform(Context& context, const Allocate& work) {
-  if (allocation_at(work.memory.address())) return;
-  Pool* pool = find_object<Pool>(work.pool);
-  context.make<Allocation>(work.memory, Allocation::Kind::device)->pool = pool;
-  if (pool) pool->most_used = std::max(pool->most_used, pool->used += work.memory.bytes());
+void set_current(OwnPools& pools, Pool* pool) {
+  const PoolProperties &given = pool_of(pool).properties, &wanted = pools.first->properties;
+  require(given.allocation_type == wanted.allocation_type && given.location.type == wanted.location.type &&
+          (!given.location.is_device() || given.location == wanted.location));
+  pools.current = pool;
 }
 
-void perform(Context&, const Free& work) { free_allocation(work.address); }
+}  // namespace
+
+Pool::Pool(const PoolProperties& given) : properties(given) {
+  const bool is_of_device = kind_in(this) == Allocation::Kind::device;
+  rights.readers = rights.writers =
+      is_of_device                                                                   ? 1u << given.location.id
+      : given.allocation_type == AllocationType::managed || given.location.type == 2 ? ~0u
+                                                                                     : 0;
+}
+
+Allocate make_graph_allocation(const AllocationNode& request, const std::string& origin) {
+  require(request.bytes > 0 && request.pool.location.is_device() &&
+          (request.rules || request.rule_count == 0));
+  const int ordinal = request.pool.location.id;
+  Allocate work{device(ordinal).allocate_bytes(request.bytes, {}, origin),
+                pools_of(ordinal).of_graphs,
+                request,
+                {request.rules, request.rules + request.rule_count}};
+  Rights().apply(work.rules);
+  work.request.address = work.memory.address();
+  work.memory.restrict_to(0, 0);
+  return work;
+}
+
+void enqueue(const Turn& turn, const Allocate& work) {
+  Pool* const pool = find_object<Pool>(work.pool);
+  require(!allocation_at(work.memory.address()), Status::invalid_value,
+          "the graph's allocation is still live");
+  auto* const allocation = turn.context.make<Allocation>(work.memory, kind_in(pool));
+  allocation->pool = pool;
+  allocation->is_ordered = true;
+  allocation->is_of_graph = work.request.bytes != 0;
+  Rights rights = pool ? pool->rights : Rights{~0u, ~0u};
+  rights.apply(work.rules);
+  if (pool) pool->most_used = std::max(pool->most_used, pool->used += work.memory.bytes());
+  Chore chore{.name = "an allocation",
+              .uses = {{MemoryUse::Kind::allocate, work.memory.address(), work.memory.bytes()}}};
+  if (allocation->is_of_graph) {
+    chore.run = [memory = work.memory, rights](const Queue&) {
+      memory.restrict_to(rights.readers, rights.writers);
+      memory.mark_unwritten({0, memory.bytes()});
+      return Chore::Next::end;
+    };
+  } else {
+    work.memory.restrict_to(rights.readers, rights.writers);
+  }
+  turn.submit(std::move(chore));
+}
+
+void enqueue(const Turn& turn, const Free& work) {
+  if (work.address == Address{}) return;
+  Allocation* const pinned = Allocation::starting_at(work.address);
+  Allocation& allocation = pinned && pinned->is_ordered ? *pinned : allocation_to_free(work.address);
+  Chore chore{.name = "a free",
+              .uses = {{MemoryUse::Kind::free, work.address, allocation.memory.bytes()}},
+              .run = [memory = allocation.memory, stays = allocation.is_of_graph](const Queue&) {
+                if (stays) memory.restrict_to(0, 0);
+                return Chore::Next::end;
+              }};
+  allocation.destroy();
+  turn.submit(std::move(chore));
+}
 
 PTXEMU_ENTRY Status cuMemAllocAsync(Address* address, std::size_t bytes, Stream* stream) {
   return allocate_in_order(address, bytes, std::nullopt, stream);
@@ -63,47 +141,71 @@ PTXEMU_ENTRY Status cuMemAllocFromPoolAsync(Address* address, std::size_t bytes,
 }
 PTXEMU_EXPORT_PTSZ(cuMemAllocFromPoolAsync);
 
-PTXEMU_ENTRY Status cuMemFreeAsync(Address address, Stream* stream) {
-  return enter(act_to_free(address), [&](Context& context) { submit(context, stream, Free{address}); });
+PTXEMU_ENTRY Status cuMemFreeAsync(Address address, Stream* handle) {
+  return enter_stream(act_to_free(address), handle,
+                      [&](Stream& stream, const Caller& caller) { submit(stream, caller, Free{address}); });
 }
 PTXEMU_EXPORT_PTSZ(cuMemFreeAsync);
 
 PTXEMU_ENTRY Status cuDeviceGetDefaultMemPool(Pool** pool, int ordinal) {
-  return query([&] {
-    require_device(ordinal);
-    out(pool) = default_pool();
-  });
+  return query([&] { out(pool) = pools_of(ordinal).first; });
 }
 
 PTXEMU_ENTRY Status cuDeviceGetMemPool(Pool** pool, int ordinal) {
-  return query([&] {
-    require_device(ordinal);
-    out(pool) = current_pool();
-  });
+  return query([&] { out(pool) = pools_of(ordinal).current; });
 }
 
 PTXEMU_ENTRY Status cuDeviceSetMemPool(int ordinal, Pool* pool) {
-  return enter([&] {
-    require_device(ordinal);
-    current_pool() = &pool_of(pool);
+  return enter([&] { set_current(pools_of(ordinal), pool); });
+}
+
+PTXEMU_ENTRY Status cuMemGetDefaultMemPool(Pool** pool, const MemoryLocation* location, AllocationType type) {
+  return query([&] { out(pool) = pools_at(in(location), type).first; });
+}
+
+PTXEMU_ENTRY Status cuMemGetMemPool(Pool** pool, const MemoryLocation* location, AllocationType type) {
+  return query([&] { out(pool) = pools_at(in(location), type).current; });
+}
+
+PTXEMU_ENTRY Status cuMemSetMemPool(const MemoryLocation* location, AllocationType type, Pool* pool) {
+  return enter([&] { set_current(pools_at(in(location), type), pool); });
+}
+
+// The numbers are those of used and then of reserved memory, each now and at most.
+PTXEMU_ENTRY Status cuDeviceGetGraphMemAttribute(int ordinal, int attribute, std::uint64_t* value) {
+  return query([&] {
+    const Pool& pool = *pools_of(ordinal).of_graphs;
+    require(attribute >= 0 && attribute < 4);
+    out(value) = attribute % 2 == 0 ? pool.used : pool.most_used;
   });
+}
+
+PTXEMU_ENTRY Status cuDeviceSetGraphMemAttribute(int ordinal, int attribute, const std::uint64_t* value) {
+  return enter([&] {
+    Pool& pool = *pools_of(ordinal).of_graphs;
+    require((attribute == 1 || attribute == 3) && in(value) == 0);
+    pool.most_used = pool.used;
+  });
+}
+
+PTXEMU_ENTRY Status cuDeviceGraphMemTrim(int ordinal) {
+  return enter([&] { require_device(ordinal); });
 }
 
 PTXEMU_ENTRY Status cuMemPoolCreate(Pool** pool, const PoolProperties* properties) {
   return enter([&] {
-    require(pool && in(properties).allocation_type > 0 && properties->location.type > 0);
-    if (properties->allocation_type != 1 || properties->location.type != 1 || properties->handle_types != 0) {
-      fail(Status::not_supported, "pools of host, managed or shareable memory are not implemented");
-    }
-    require_device(properties->location.id);
-    *pool = state().objects.make<Pool>();
+    require(pool != nullptr);
+    pools_at(in(properties).location, properties->allocation_type);
+    require(properties->handle_types == 0, Status::not_supported,
+            "pools of shareable memory are not implemented");
+    *pool = state().objects.make<Pool>(*properties);
   });
 }
 
 PTXEMU_ENTRY Status cuMemPoolDestroy(Pool* pool) {
   return enter_to_destroy(pool, Status::invalid_value, [&] {
-    require(&pool_of(pool) != default_pool());
-    if (current_pool() == pool) current_pool() = default_pool();
+    const PoolProperties& properties = pool_of(pool).properties;
+    require(pool != pools_at(properties.location, properties.allocation_type).first);
     pool->destroy();
   });
 }
@@ -143,20 +245,25 @@ PTXEMU_ENTRY Status cuMemPoolSetAttribute(Pool* handle, int attribute, void* val
   });
 }
 
-// The device of a pool always has full access, and there is no other.
+// It holds for what has been allocated already too. The pool's own device keeps full access.
 PTXEMU_ENTRY Status cuMemPoolSetAccess(Pool* pool, const AccessRule* rules, std::size_t count) {
   return enter([&] {
-    pool_of(pool);
-    for (const AccessRule& rule : std::span(&in(rules), count)) {
-      require(rule.location.type == 1 && rule.location.id == 0 && rule.access == 3, status::invalid_device);
+    Rights rights = pool_of(pool).rights;
+    rights.apply({&in(rules), count});
+    const MemoryLocation home = pool->properties.location;
+    require(!home.is_device() || rights.access_of(home) == 3, status::invalid_device);
+    pool->rights = rights;
+    for (const Allocation* each = Allocation::at_or_after({}); each;
+         each = Allocation::at_or_after(each->start + 1)) {
+      if (each->pool == pool) each->memory.restrict_to(rights.readers, rights.writers);
     }
   });
 }
 
 PTXEMU_ENTRY Status cuMemPoolGetAccess(int* access, Pool* pool, const MemoryLocation* location) {
   return query([&] {
-    pool_of(pool);
-    out(access) = in(location).type == 1 && location->id == 0 ? 3 : 0;
+    const bool is_on_host = kind_in(&pool_of(pool)) != Allocation::Kind::device;
+    out(access) = is_on_host && !in(location).is_device() ? 3 : pool->rights.access_of(in(location));
   });
 }
 

@@ -4,27 +4,58 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include "driver/memory/allocations.hpp"
+#include "driver/streams/streams.hpp"
 #include "driver/telling/call_site.hpp"
 
 namespace ptxemu::driver {
 
+constexpr std::size_t granule = 2 << 20;
+constexpr int file_handle = 1;
+
+// A part of one file for all, since a process may have few; or a file of its own, if it may be shared.
+struct Backing {
+  Backing(int own_file, std::size_t its_bytes, const PoolProperties& given)
+      : file(own_file), bytes(its_bytes), properties(given) {}
+  Backing(std::size_t its_bytes, const PoolProperties& given) : bytes(its_bytes), properties(given) {
+    static const int common = memfd_create("ptxemu", MFD_CLOEXEC);
+    static off_t used = 0;
+    is_common = (given.handle_types & file_handle) == 0;
+    file = is_common ? common : memfd_create("ptxemu", MFD_CLOEXEC);
+    offset = is_common ? std::exchange(used, used + static_cast<off_t>(bytes)) : 0;
+  }
+  ~Backing() {
+    is_common ? fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, static_cast<off_t>(bytes))
+              : close(file);
+  }
+  Backing(const Backing&) = delete;
+  Backing& operator=(const Backing&) = delete;
+
+  int file = -1;
+  off_t offset = 0;
+  std::size_t bytes;
+  PoolProperties properties;
+  bool is_common = false;
+  PhysicalMemory* handle = nullptr;
+};
+
 struct PhysicalMemory : Object {
   static constexpr const char* noun = "physical memory";
 
-  ~PhysicalMemory() override { close(file); }
-
-  int file = memfd_create("ptxemu", MFD_CLOEXEC);
-  std::size_t bytes = 0;
+  std::shared_ptr<Backing> backing;
+  unsigned references = 1;
 };
 
 namespace {
 
-constexpr std::size_t granule = 2 << 20;
-
 struct Reservation : Addressed<Reservation> {
   struct Granule {
-    bool mapped = false;
+    bool is_mapped() const { return backing != nullptr; }
+
+    std::shared_ptr<Backing> backing;
+    Rights rights;
   };
 
   using Addressed::Addressed;
@@ -32,6 +63,8 @@ struct Reservation : Addressed<Reservation> {
     destroy_children();
     munmap(pages.data(), pages.size());
   }
+
+  Address address_of(std::size_t index) const { return start + static_cast<std::int64_t>(index * granule); }
 
   std::span<std::byte> pages;
   std::vector<Granule> granules;
@@ -57,29 +90,51 @@ void* reserve_pages(void* place, std::size_t bytes) {
   return pages;
 }
 
-// Each run of accessible granules is one allocation of the device, since arrays span mappings. This makes the
-// range a part of one, or of none.
-void publish(Reservation& reservation, Address start, std::size_t bytes, bool accessible,
-             const std::string& origin) {
-  const Address end = start + static_cast<std::int64_t>(bytes);
-  Address first = start, last = end;
-  const auto touching = [&]() -> Allocation* {
-    Allocation* run = Allocation::at_or_before(end);
-    const bool touches = run && run->owner() == &reservation && run->end() >= start;
-    return touches ? run : nullptr;
+// Each run of granules with the same rights is one allocation of the device, since arrays span mappings. This
+// makes those anew that a change of the range can bear on.
+void publish(const Range& range, const std::string& origin) {
+  Reservation& reservation = range.reservation;
+  const auto& granules = reservation.granules;
+  const auto index_of = [&](Address address) {
+    return (std::uint64_t(address) - std::uint64_t(reservation.start)) / granule;
   };
-  while (Allocation* run = touching()) {
-    first = std::min(first, run->start);
-    last = std::max(last, run->end());
+  std::size_t first = range.granules.data() - granules.data(), end = first + range.granules.size();
+  const Address changed = reservation.address_of(first), changed_end = reservation.address_of(end);
+  while (Allocation* run = Allocation::at_or_before(changed_end)) {
+    if (run->owner() != &reservation || run->end() < changed) break;
+    first = std::min(first, index_of(run->start));
+    end = std::max(end, index_of(run->end()));
     run->destroy();
   }
-  const auto add_run = [&](Address from, Address to) {
-    if (from == to) return;
-    reservation.make<Allocation>(device().map_host({pointer_to(from), pointer_to(to)}, {}, origin),
-                                 Allocation::Kind::mapped);
-  };
-  add_run(first, accessible ? last : start);
-  if (!accessible) add_run(end, last);
+  for (std::size_t next = first; first < end; first = next) {
+    const Reservation::Granule& like = granules[first];
+    while (next < end && granules[next].rights == like.rights) ++next;
+    if (like.rights.readers == 0) continue;
+    const MemoryLocation home = like.backing->properties.location;
+    const Memory memory =
+        device(home.is_device() ? home.id : 0)
+            .map_host({pointer_to(reservation.address_of(first)), (next - first) * granule}, {}, origin);
+    memory.restrict_to(like.rights.readers, like.rights.writers);
+    reservation.make<Allocation>(memory, Allocation::Kind::mapped);
+  }
+}
+
+const Reservation::Granule& mapped_granule(Address address) {
+  const auto& found =
+      reserved_range(Address{std::uint64_t(address) / granule * granule}, granule).granules[0];
+  require(found.is_mapped());
+  return found;
+}
+
+Backing& backing_of(PhysicalMemory* handle) { return *checked(handle, Status::invalid_value).backing; }
+
+PhysicalMemory* handle_for(const std::shared_ptr<Backing>& backing) {
+  if (auto* const known = find_object<PhysicalMemory>(backing->handle)) {
+    ++known->references;
+    return known;
+  }
+  (backing->handle = state().objects.make<PhysicalMemory>())->backing = backing;
+  return backing->handle;
 }
 
 }  // namespace
@@ -111,7 +166,7 @@ PTXEMU_ENTRY Status cuMemAddressFree(Address start, std::size_t bytes) {
   return enter(act_to_free(start), [&] {
     const auto [reservation, granules] = reserved_range(start, bytes);
     require(granules.size() == reservation.granules.size() &&
-            std::ranges::none_of(granules, &Reservation::Granule::mapped));
+            std::ranges::none_of(granules, &Reservation::Granule::is_mapped));
     reservation.destroy();
   });
 }
@@ -120,43 +175,75 @@ PTXEMU_ENTRY Status cuMemCreate(PhysicalMemory** memory, std::size_t bytes, cons
                                 std::uint64_t flags) {
   return enter([&] {
     require(memory && bytes > 0 && bytes % granule == 0 && flags == 0);
-    if (in(properties).location.type == 1) require_device(properties->location.id);
+    require(in(properties).allocation_type == AllocationType::pinned);
+    require_location(properties->location);
     require(bytes <= device().free_bytes(), Status::out_of_memory);
-    auto* created = state().objects.make<PhysicalMemory>();
-    if (ftruncate(created->file, static_cast<off_t>(bytes)) != 0) {
-      created->destroy();
-      fail(Status::out_of_memory);
-    }
-    created->bytes = bytes;
-    *memory = created;
+    const auto backing = std::make_shared<Backing>(bytes, *properties);
+    require(ftruncate(backing->file, backing->offset + static_cast<off_t>(bytes)) == 0,
+            Status::out_of_memory);
+    *memory = handle_for(backing);
   });
 }
 
 // Its mappings keep the contents.
 PTXEMU_ENTRY Status cuMemRelease(PhysicalMemory* memory) {
-  return enter_to_destroy(memory, Status::invalid_value,
-                          [&] { checked(memory, Status::invalid_value).destroy(); });
+  return enter_to_destroy(memory, Status::invalid_value, [&] {
+    if (--checked(memory, Status::invalid_value).references == 0) memory->destroy();
+  });
+}
+
+PTXEMU_ENTRY Status cuMemRetainAllocationHandle(PhysicalMemory** memory, Address address) {
+  return query([&] { out(memory) = handle_for(mapped_granule(address).backing); });
+}
+
+PTXEMU_ENTRY Status cuMemGetAllocationPropertiesFromHandle(PoolProperties* properties,
+                                                           PhysicalMemory* memory) {
+  return query([&] { out(properties) = backing_of(memory).properties; });
+}
+
+PTXEMU_ENTRY Status cuMemExportToShareableHandle(int* file, PhysicalMemory* memory, int type,
+                                                 std::uint64_t flags) {
+  return enter([&] {
+    require(type == file_handle && !backing_of(memory).is_common && flags == 0);
+    require((out(file) = dup(memory->backing->file)) >= 0, Status::out_of_memory);
+  });
+}
+
+PTXEMU_ENTRY Status cuMemImportFromShareableHandle(PhysicalMemory** memory, std::intptr_t file, int type) {
+  return enter([&] {
+    struct stat facts{};
+    require(memory && type == file_handle && fstat(static_cast<int>(file), &facts) == 0 &&
+            facts.st_size > 0 && facts.st_size % granule == 0);
+    *memory =
+        handle_for(std::make_shared<Backing>(fcntl(static_cast<int>(file), F_DUPFD_CLOEXEC, 0), facts.st_size,
+                                             PoolProperties{AllocationType::pinned, file_handle, {1, 0}}));
+  });
+}
+
+PTXEMU_ENTRY Status cuMemGetAccess(std::uint64_t* access, const MemoryLocation* location, Address address) {
+  return query([&] { out(access) = mapped_granule(address).rights.access_of(in(location)); });
 }
 
 PTXEMU_ENTRY Status cuMemMap(Address start, std::size_t bytes, std::size_t offset, PhysicalMemory* memory,
                              std::uint64_t flags) {
   return enter([&] {
     const auto granules = reserved_range(start, bytes).granules;
-    require(offset == 0 && flags == 0 && bytes <= checked(memory, Status::invalid_value).bytes);
-    require(std::ranges::none_of(granules, &Reservation::Granule::mapped));
-    require(mmap(pointer_to(start), bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, memory->file, 0) !=
-                MAP_FAILED,
+    require(offset == 0 && flags == 0 && bytes <= backing_of(memory).bytes);
+    require(std::ranges::none_of(granules, &Reservation::Granule::is_mapped));
+    require(mmap(pointer_to(start), bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                 memory->backing->file, memory->backing->offset) != MAP_FAILED,
             Status::out_of_memory);
-    std::ranges::fill(granules, Reservation::Granule{.mapped = true});
+    std::ranges::fill(granules, Reservation::Granule{memory->backing});
   });
 }
 
 PTXEMU_ENTRY Status cuMemUnmap(Address start, std::size_t bytes) {
   return enter(act_to_free(start), [&] {
     const std::string origin = call_site();
-    const auto [reservation, granules] = reserved_range(start, bytes);
-    std::ranges::fill(granules, Reservation::Granule{});
-    publish(reservation, start, bytes, false, origin);
+    for (Context* context : std::vector(live_contexts())) wait_for(all_work_of(*context));
+    const Range range = reserved_range(start, bytes);
+    std::ranges::fill(range.granules, Reservation::Granule{});
+    publish(range, origin);
     reserve_pages(pointer_to(start), bytes);
   });
 }
@@ -165,13 +252,11 @@ PTXEMU_ENTRY Status cuMemSetAccess(Address start, std::size_t bytes, const Acces
                                    std::size_t count) {
   return enter([&] {
     const std::string origin = call_site();
-    const auto [reservation, granules] = reserved_range(start, bytes);
-    require(count > 0 && std::ranges::all_of(granules, &Reservation::Granule::mapped));
-    for (const AccessRule& rule : std::span(&in(rules), count)) {
-      if (rule.location.type != 1) continue;
-      require_device(rule.location.id);
-      publish(reservation, start, bytes, rule.access != 0, origin);
-    }
+    const Range range = reserved_range(start, bytes);
+    require(count > 0 && std::ranges::all_of(range.granules, &Reservation::Granule::is_mapped));
+    Rights().apply({&in(rules), count});
+    for (Reservation::Granule& each : range.granules) each.rights.apply({rules, count});
+    publish(range, origin);
   });
 }
 

@@ -54,6 +54,8 @@ void require_settable(const KernelInfo& info, FunctionAttribute attribute, int v
   }
 }
 
+bool is_device(int ordinal) { return cuDeviceGet(&ordinal, ordinal) != status::invalid_device; }
+
 // For a preference about caches or banks, which there are none of.
 template <int most>
 Status check_preference(Function* function, int preference) {
@@ -70,6 +72,12 @@ std::optional<int> Function::setting(FunctionAttribute attribute) const {
   return made_from ? made_from->setting(attribute) : std::nullopt;
 }
 
+std::uint32_t Function::largest_cluster() const {
+  const std::uint32_t portable = limits().cluster_blocks;
+  return portable > 1 && setting(FunctionAttribute::non_portable_cluster).value_or(0) != 0 ? 2 * portable
+                                                                                           : portable;
+}
+
 std::size_t Function::max_dynamic_shared() const {
   if (const std::optional<int> set = setting(FunctionAttribute::max_dynamic_shared)) return *set;
   return limits().shared_static - std::min<std::size_t>(kernel.info().shared_bytes, limits().shared_static);
@@ -81,7 +89,7 @@ PTXEMU_ENTRY Status cuFuncGetAttribute(int* value, FunctionAttribute attribute, 
 
 PTXEMU_ENTRY Status cuKernelGetAttribute(int* value, FunctionAttribute attribute, Function* kernel,
                                          int ordinal) {
-  return ordinal == 0 ? cuFuncGetAttribute(value, attribute, kernel) : status::invalid_device;
+  return is_device(ordinal) ? cuFuncGetAttribute(value, attribute, kernel) : status::invalid_device;
 }
 
 PTXEMU_ENTRY Status cuFuncSetAttribute(Function* function, FunctionAttribute attribute, int value) {
@@ -93,14 +101,14 @@ PTXEMU_ENTRY Status cuFuncSetAttribute(Function* function, FunctionAttribute att
 
 PTXEMU_ENTRY Status cuKernelSetAttribute(FunctionAttribute attribute, int value, Function* kernel,
                                          int ordinal) {
-  return ordinal == 0 ? cuFuncSetAttribute(kernel, attribute, value) : status::invalid_device;
+  return is_device(ordinal) ? cuFuncSetAttribute(kernel, attribute, value) : status::invalid_device;
 }
 
 PTXEMU_EXPORT_AS(cuFuncSetCacheConfig, check_preference<3>);
 PTXEMU_EXPORT_AS(cuFuncSetSharedMemConfig, check_preference<2>);
 
 PTXEMU_ENTRY Status cuKernelSetCacheConfig(Function* kernel, int preference, int ordinal) {
-  return ordinal == 0 ? cuFuncSetCacheConfig(kernel, preference) : status::invalid_device;
+  return is_device(ordinal) ? cuFuncSetCacheConfig(kernel, preference) : status::invalid_device;
 }
 
 PTXEMU_ENTRY Status cuFuncGetName(const char** name, Function* function) {
@@ -118,6 +126,11 @@ PTXEMU_ENTRY Status cuFuncGetParamInfo(Function* function, std::size_t index, st
   });
 }
 PTXEMU_EXPORT_AS(cuKernelGetParamInfo, cuFuncGetParamInfo);
+
+PTXEMU_ENTRY Status cuFuncGetParamCount(Function* function, std::size_t* count) {
+  return query([&] { out(count) = checked(function).kernel.info().parameters.size(); });
+}
+PTXEMU_EXPORT_AS(cuKernelGetParamCount, cuFuncGetParamCount);
 
 PTXEMU_ENTRY Status cuFuncLoad(Function* function) {
   return query([&] { checked(function); });

@@ -56,7 +56,7 @@ bool lacks_only_ptx(const Code& code, const Error& error) {
 // on.
 template <class Load>
 std::invoke_result_t<Load> load_or_refuse(const Code& code, const JitLogs& logs, const Load& load) {
-  const bool settled = state().device.has_value();
+  const bool settled = has_met_gpu();
   try {
     return load();
   } catch (const Error& error) {

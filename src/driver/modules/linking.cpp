@@ -21,7 +21,7 @@ namespace {
 
 enum LinkInput { cubin_input, ptx_input, fat_binary_input, object_input, archive_input };
 
-// PyCUDA and others link it whether or not a kernel needs it. One that does is refused, by the name it calls.
+// The emulator has it built in.
 bool is_device_runtime(std::string_view archive) {
   constexpr std::size_t index_bytes = 1 << 16;
   return archive.starts_with("!<arch>\n") &&

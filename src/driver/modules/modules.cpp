@@ -74,8 +74,13 @@ Library::~Library() {
 
 LoadedModule& Library::instance(Context& context) {
   if (const auto known = instances.find(&context); known != instances.end()) return *known->second;
-  const bool fresh = std::exchange(unused_on, std::nullopt) == state().device_generation;
-  auto* loaded = context.make<LoadedModule>(fresh ? module : load_code(code));
+  const bool fresh = std::exchange(unused_on, std::nullopt) == slot_of(context.ordinal).generation;
+  // One of another device shares its managed variables.
+  const auto twin = std::ranges::find_if(instances, [&](const auto& each) {
+    return static_cast<const Context*>(each.first)->ordinal != context.ordinal;
+  });
+  auto* loaded = context.make<LoadedModule>(
+      fresh ? module : device(context.ordinal).load(twin != instances.end() ? twin->second->module : module));
   loaded->library = this;
   return *(instances[&context] = loaded);
 }

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "driver/modules/images.hpp"
+#include "driver/telling/caller.hpp"
 
 namespace ptxemu::driver {
 
@@ -20,11 +21,13 @@ struct Function : Object {
   // What the program has set, on this function or on the library's kernel that it was made from.
   std::optional<int> setting(FunctionAttribute attribute) const;
   std::size_t max_dynamic_shared() const;
+  std::uint32_t largest_cluster() const;
 
   Module module;
   Kernel kernel;
   std::map<FunctionAttribute, int> settings;
   const Function* made_from = nullptr;
+  const char* lasting_name = lasting(kernel.info().name);
 
   // For cuLaunchGrid, which takes its block and its arguments from earlier calls.
   KernelNode staged{};
@@ -61,15 +64,13 @@ struct LoadedModule : CodeHolder {
 struct Library : CodeHolder {
   static constexpr const char* noun = "library";
 
-  Library(Code its_code, const JitLogs& logs)
-      : CodeHolder(load_code(its_code, logs)), code(std::move(its_code)) {}
+  Library(const Code& code, const JitLogs& logs) : CodeHolder(load_code(code, logs)) {}
   ~Library() override;
 
   LoadedModule& instance(Context& context);
 
-  Code code;
   // The first context takes over `module`, if that is still on the same device.
-  std::optional<std::uint64_t> unused_on = state().device_generation;
+  std::optional<std::uint64_t> unused_on = slot_of(current_ordinal()).generation;
   std::map<const Object*, LoadedModule*> instances;
 };
 

@@ -75,7 +75,7 @@ PTXEMU_ENTRY Status cuOccupancyMaxActiveClusters(int* clusters, Function* handle
       apply_attribute(config, id, value);
     }
     const std::uint64_t size = config.cluster.value_or(1).count();
-    require(size > 0 && size <= limits().cluster_blocks, Status::invalid_cluster_size);
+    require(size > 0 && size <= function.largest_cluster(), Status::invalid_cluster_size);
     require(request->block.count() > 0);
     const std::uint64_t per_sm = resident_blocks(function, request->block.count(), request->shared);
     out(clusters) = static_cast<int>(per_sm * gpu().sm_count / size);
@@ -84,8 +84,9 @@ PTXEMU_ENTRY Status cuOccupancyMaxActiveClusters(int* clusters, Function* handle
 
 PTXEMU_ENTRY Status cuOccupancyMaxPotentialClusterSize(int* size, Function* handle, const LaunchRequest*) {
   return query([&](Context& context) {
-    const std::optional<Dim3> required = function_in(context, handle).kernel.info().required_cluster;
-    out(size) = static_cast<int>(required.value_or(limits().cluster_blocks).count());
+    const Function& function = function_in(context, handle);
+    out(size) = static_cast<int>(
+        function.kernel.info().required_cluster.value_or(function.largest_cluster()).count());
   });
 }
 

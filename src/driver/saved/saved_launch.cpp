@@ -225,7 +225,9 @@ bool may_save(const Launch& launch) {
 
 void save_if_wanted(const Launch& launch, const LaunchResult& result) {
   const std::string& kernel = launch.kernel.info().name;
-  if (result.findings.empty() && !goes_by(kernel, state().capture_kernel)) return;
+  // A race with other work would not show in the launch alone.
+  if (std::ranges::none_of(result.findings, &Finding::has_thread) && !goes_by(kernel, state().capture_kernel))
+    return;
   ++saves_by_kernel()[kernel];
   std::filesystem::path folder;
   try {

@@ -1,4 +1,4 @@
-// Events. Each is complete once it is recorded, and keeps the host's time.
+// Events. Each keeps the host's time at which its stream came to it.
 
 #include "driver/streams/streams.hpp"
 
@@ -15,23 +15,39 @@ Event& uncaptured(Event* handle) {
   return *handle;
 }
 
-Status wait_for_event(Act act, Event* event) {
-  return enter(act, [&] { dynamic_cast<Context&>(*uncaptured(event).owner()).require_sound(); });
+Context& context_of(const Event& event) { return static_cast<Context&>(*event.owner()); }
+
+void require_own(const Event& event, const Context& context) {
+  require(&context_of(event) == &context, status::invalid_handle,
+          "the event is recorded in a stream of another context or device than its own");
 }
 
 }  // namespace
 
-void record_event(Event& event, Stream& stream) {
+void enqueue(const Turn& turn, const RecordEvent& record) {
+  Event& event = checked(record.event);
+  if (event.timed) {
+    event.time = std::make_shared<std::chrono::steady_clock::time_point>();
+    turn.submit({.name = "the recording of an event", .run = [time = event.time](const Queue&) {
+                   *time = std::chrono::steady_clock::now();
+                   return Chore::Next::end;
+                 }});
+  }
+  event.capture = {};
+  event.is_recorded = true;
+  event.point = turn.queue.record();
+}
+
+void enqueue(const Turn& turn, const WaitEvent& wait) { turn.queue.wait(checked(wait.event).point); }
+
+void record_event(Event& event, Stream& stream, const Caller& caller) {
+  require_own(event, stream.context());
+  if (!stream.capture) return submit(stream, caller, RecordEvent{&event});
   event.capture = stream.capture;
   event.frontier = stream.frontier.to_vector();
-  event.time = stream.capture ? std::nullopt : std::optional(std::chrono::steady_clock::now());
+  event.is_recorded = false;
+  event.point = {};
 }
-
-void perform(Context& context, const RecordEvent& record) {
-  record_event(checked(record.event), stream_of(context, legacy_stream()));
-}
-
-void perform(Context&, const WaitEvent& wait) { checked(wait.event); }
 
 PTXEMU_ENTRY Status cuEventCreate(Event** event, unsigned flags) {
   enum Flag : unsigned { untimed = 2, interprocess = 4 };
@@ -46,11 +62,13 @@ PTXEMU_ENTRY Status cuEventDestroy_v2(Event* event) {
 }
 PTXEMU_EXPORT_AS(cuEventDestroy, cuEventDestroy_v2);
 
-PTXEMU_ENTRY Status cuEventRecordWithFlags(Event* event, Stream* stream, unsigned flags) {
-  return enter([&](Context& context) {
+PTXEMU_ENTRY Status cuEventRecordWithFlags(Event* event, Stream* handle, unsigned flags) {
+  return enter([&] {
+    Stream& stream = stream_of(handle);
+    stream.context().require_sound();
     require(flags <= external_event);
-    if (flags == external_event) return submit(context, stream, RecordEvent{&checked(event)});
-    record_event(checked(event), stream_of(context, stream));
+    require_own(checked(event), stream.context());
+    flags == external_event ? submit(stream, {}, RecordEvent{event}) : record_event(*event, stream, {});
   });
 }
 PTXEMU_EXPORT_PTSZ(cuEventRecordWithFlags);
@@ -60,22 +78,65 @@ PTXEMU_ENTRY Status cuEventRecord(Event* event, Stream* stream) {
 }
 PTXEMU_EXPORT_PTSZ(cuEventRecord);
 
-PTXEMU_ENTRY Status cuStreamWaitEvent(Stream* stream, Event* event, unsigned flags) {
-  return enter([&](Context& context) {
+PTXEMU_ENTRY Status cuStreamWaitEvent(Stream* handle, Event* event, unsigned flags) {
+  return enter([&] {
+    Stream& stream = stream_of(handle);
+    stream.context().require_sound();
     require(flags <= external_event);
-    if (flags == external_event) return submit(context, stream, WaitEvent{&checked(event)});
-    Stream& waiting = stream_of(context, stream);
-    if (!checked(event).capture.expired()) join_capture(waiting, *event);
+    checked(event);
+    if (flags == external_event) return submit(stream, {}, WaitEvent{event});
+    if (!event->capture.expired()) return join_capture(stream, *event);
+    if (!event->is_recorded) return;
+    if (stream.capture)
+      invalidate(*stream.capture, status::capture_isolation,
+                 "it waited for an event that was recorded outside it");
+    const bool is_programmatic = event->point == event->point.at_trigger();
+    if (is_programmatic && !stream.legacy && stream.early == Point()) {
+      stream.early = event->point;
+    } else {
+      submit(stream, {}, WaitEvent{event});
+    }
   });
 }
 PTXEMU_EXPORT_PTSZ(cuStreamWaitEvent);
 
-PTXEMU_ENTRY Status cuEventSynchronize(Event* event) { return wait_for_event(Act::call, event); }
-PTXEMU_ENTRY Status cuEventQuery(Event* event) { return wait_for_event(Act::query, event); }
+PTXEMU_ENTRY Status cuCtxRecordEvent(Context* context, Event* event) {
+  return enter([&] {
+    require_own(checked(event), live_context(context));
+    forbid_captures(*context);
+    enqueue({*context, queue_after(*context, std::array{all_work_of(*context)}), {}}, RecordEvent{event});
+  });
+}
+
+PTXEMU_ENTRY Status cuCtxWaitEvent(Context* context, Event* event) {
+  return enter([&] {
+    forbid_captures(live_context(context));
+    context->barrier = both(*context, context->barrier, uncaptured(event).point);
+  });
+}
+
+PTXEMU_ENTRY Status cuEventSynchronize(Event* event) {
+  return enter([&] {
+    const Context& context = context_of(uncaptured(event));
+    wait_for(event->point);
+    context.require_sound();
+  });
+}
+
+PTXEMU_ENTRY Status cuEventQuery(Event* event) {
+  return query([&] {
+    require_passed(uncaptured(event).point);
+    context_of(*event).require_sound();
+  });
+}
 
 PTXEMU_ENTRY Status cuEventElapsedTime_v2(float* milliseconds, Event* start, Event* end) {
-  return query([&](Context&) {
-    for (Event* event : {start, end}) require(uncaptured(event).timed && event->time, status::invalid_handle);
+  return query([&] {
+    for (Event* event : {start, end})
+      require(uncaptured(event).timed && event->is_recorded, status::invalid_handle);
+    require(&context_of(*start) == &context_of(*end), status::invalid_handle);
+    for (const Event* event : {start, end}) require_passed(event->point);
+    context_of(*start).require_sound();
     out(milliseconds) = std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
   });
 }

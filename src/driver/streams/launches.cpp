@@ -2,14 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <cstdio>
 #include <cstring>
 
 #include "driver/modules/modules.hpp"
 #include "driver/saved/saved_launch.hpp"
 #include "driver/streams/streams.hpp"
 #include "driver/telling/accounts.hpp"
-#include "driver/telling/call_site.hpp"
 #include "driver/telling/tally.hpp"
 #include "report/text.hpp"
 
@@ -70,43 +68,60 @@ std::optional<Dim3> cluster_set_on(const Function& function) {
   return Dim3{along(cluster_width), std::max(along(cluster_height), 1u), std::max(along(cluster_depth), 1u)};
 }
 
-void print_result(const LaunchResult& result) {
-  if (!result.output.empty()) {
-    std::fwrite(result.output.data(), 1, result.output.size(), stdout);
-    std::fflush(stdout);
-  }
-  if (!result.warnings.empty()) std::fputs(result.warnings.c_str(), stderr);
-  if (!result.error_output.empty()) std::fputs(printable(result.error_output).c_str(), stderr);
-  for (const Finding& finding : result.findings) tell(finding);
-  if (!result.report_failure.empty()) say(result.report_failure);
-}
-
 Event* event_in(const AttributeValue& value) {
   return reinterpret_cast<Event*>(std::uintptr_t{value[1]} << 32 | value[0]);
 }
 
-void run_launch(Context& context, const Launch& launch) {
-  const std::string& name = launch.kernel.info().name;
-  const RunningLaunch running(name);
-  LaunchConfig config = launch.config;
-  take_sample(name, config);
-  ask_for_coverage(launch.module, config);
-  config.recallable = may_save(launch);
-  config.origin = [&] { return call_site(name); };
-  LaunchResult result = launch.kernel.launch_packed(config, launch.parameters);
-  if (!result.refusal.empty()) throw Error(result.status, std::move(result.refusal), {});
-  context.error = result.status;
-  account_for(name, config, result);
-  if (!result.report_failure.empty()) ++tally().unsaved;
-  print_result(result);
-  if (config.recallable) save_if_wanted(launch, result);
+void require_cluster_allowed(const Launch& launch) {
+  const KernelInfo& info = launch.kernel.info();
+  const std::uint64_t size = launch.config.cluster.value_or(info.required_cluster.value_or(1)).count();
+  // Beyond what can be allowed, the device has the better words.
+  if (!launch.loaded || size <= launch.loaded->largest_cluster() || size > 2 * limits().cluster_blocks ||
+      limits().cluster_blocks == 1)
+    return;
+  fail(Status::invalid_cluster_size, fmt::format("clusters of {} are not portable: set the attribute "
+                                                 "NON_PORTABLE_CLUSTER_SIZE_ALLOWED of `{}` first",
+                                                 counted(size, "block"), demangle(info.name)));
 }
+
+// Hears what has come of a kernel, and then of the work that it has launched.
+struct Follower {
+  Follower(Context& its_context, const Launch& launch, const LaunchConfig& config)
+      : context(its_context),
+        kernel(launch.kernel),
+        shape{.grid = config.grid, .blocks = config.blocks},
+        running(kernel.info().name) {
+    if (config.recallable) to_save = std::make_unique<Launch>(launch);
+  }
+
+  void take(LaunchResult result) {
+    const std::string& name = kernel.info().name;
+    if (!result.refusal.empty())
+      on_behalf_of(name, [&] { throw Error(result.status, std::move(result.refusal), {}); });
+    if (context.error == Status::success) context.error = result.status;
+    if (std::exchange(is_first, false) || result.counters.blocks != 0)
+      account_for(name, std::exchange(shape, {}), result);
+    tell(result);
+    if (!to_save) return;
+    const Visiting visiting(context);
+    save_if_wanted(*std::exchange(to_save, {}), result);
+  }
+
+  Context& context;
+  Kernel kernel;
+  LaunchConfig shape;
+  RunningLaunch running;
+  std::unique_ptr<Launch> to_save;
+  bool is_first = true;
+};
 
 }  // namespace
 
 Launch prepare_launch(Context& context, const KernelNode& request) {
   const Function& function = function_in(context, request.function);
   return on_behalf_of(function.kernel.info().name, [&]() -> Launch {
+    require(function.owner()->owner() == &context, status::invalid_handle,
+            "the kernel's module is of another context or device than the stream");
     if (request.shared > 0) require_opt_in(function, request.shared);
     return {request.function,
             function.module,
@@ -121,32 +136,60 @@ Launch prepare_launch(Context& context, const KernelNode& request) {
 }
 
 void apply_attribute(LaunchConfig& config, LaunchAttribute::Id id, const AttributeValue& value) {
+  require(id >= LaunchAttribute::Id{} && id <= LaunchAttribute::Id::last);
+  require(id != LaunchAttribute::Id::updatable_by_device || value[0] == 0, Status::not_supported,
+          "a node that kernels can update is not implemented");
   if (id == LaunchAttribute::Id::cooperative) config.cooperative = value[0] != 0;
   if (id == LaunchAttribute::Id::cluster && (value[0] | value[1] | value[2]) != 0) {
     config.cluster = Dim3{value[0], value[1], value[2]};
   }
 }
 
-void perform(Context& context, const Launch& launch) {
-  on_behalf_of(launch.kernel.info().name, [&] { run_launch(context, launch); });
+void enqueue(const Turn& turn, const Launch& launch) {
+  const std::string& name = launch.kernel.info().name;
+  on_behalf_of(name, [&] {
+    require(!launch.loaded || Object::at(launch.loaded), status::invalid_handle,
+            "the kernel's module has been unloaded, or its context has been destroyed");
+    require_cluster_allowed(launch);
+    LaunchConfig config = launch.config;
+    take_sample(name, config);
+    ask_for_coverage(launch.module, config);
+    config.recallable = may_save(launch);
+    config.origin = turn.caller.origin(launch.loaded ? launch.loaded->lasting_name : "");
+    config.progress = until_interrupted();
+    config.driver = &services_for_kernels();
+    Handling handling = turn.handling();
+    handling.take = [follower = std::make_shared<Follower>(turn.context, launch, config)](
+                        LaunchResult result) { follower->take(std::move(result)); };
+    turn.queue.launch_packed(launch.kernel, std::move(config), launch.parameters, std::move(handling));
+  });
 }
 
 PTXEMU_ENTRY Status cuLaunchKernelEx(const LaunchRequest* request, Function* function, void** arguments,
                                      void** extra) {
-  return enter(Act::launch, [&](Context& context) {
-    require(request && (request->attributes || request->attribute_count == 0));
-    const std::span attributes(request->attributes, request->attribute_count);
-    Launch launch =
-        prepare_launch(context, {function, request->grid, request->block, request->shared, arguments, extra});
-    for (const auto& [id, value] : attributes) apply_attribute(launch.config, id, value);
-    const Kernel kernel = launch.kernel;
-    on_behalf_of(kernel.info().name, [&] { submit(context, request->stream, std::move(launch)); });
-    for (const auto& [id, value] : attributes) {
-      if (id == LaunchAttribute::Id::programmatic_event || id == LaunchAttribute::Id::completion_event) {
-        record_event(checked(event_in(value)), stream_of(context, request->stream));
-      }
-    }
-  });
+  using enum LaunchAttribute::Id;
+  return enter_stream(
+      Act::launch, request ? request->stream : nullptr, [&](Stream& stream, const Caller& caller) {
+        require(request && (request->attributes || request->attribute_count == 0));
+        const std::span attributes(request->attributes, request->attribute_count);
+        Launch launch = prepare_launch(
+            stream.context(), {function, request->grid, request->block, request->shared, arguments, extra});
+        bool may_start_early = false;
+        for (const auto& [id, value] : attributes) {
+          apply_attribute(launch.config, id, value);
+          if (stream.capture) launch.attributes[id] = value;
+          may_start_early |= id == starts_early && value[0] != 0 && gpu().sm >= 90;
+        }
+        on_behalf_of(launch.loaded->lasting_name,
+                     [&] { submit(stream, caller, std::move(launch), may_start_early); });
+        for (const auto& [id, value] : attributes) {
+          if (id != programmatic_event && id != completion_event) continue;
+          Event& event = checked(event_in(value));
+          record_event(event, stream, caller);
+          if (id == programmatic_event && !event.timed) event.point = event.point.at_trigger();
+        }
+        if (state().launches_block && !stream.capture) synchronize(stream);
+      });
 }
 
 PTXEMU_ENTRY Status cuLaunchKernelEx_ptsz(const LaunchRequest* request, Function* function, void** arguments,

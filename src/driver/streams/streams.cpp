@@ -1,5 +1,6 @@
 #include "driver/streams/streams.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 namespace ptxemu::driver {
@@ -9,15 +10,29 @@ constexpr int highest_priority = -5;
 
 template <class Answer, class Get>
 Status ask_stream(Stream* handle, Answer* answer, const Get& get) {
-  return query([&](Context& context) { out(answer) = get(stream_of(context, handle)); });
+  return query([&] { out(answer) = get(stream_of(handle)); });
 }
 
-Status wait_for_stream(Act act, Stream* handle) {
-  return enter(act, [&](Context& context) {
-    const Stream& stream = stream_of(context, handle);
-    if (stream.capture) invalidate(*stream.capture, status::capture_unsupported, "the stream was waited for");
-    if (stream.legacy) forbid_blocking_captures(context);
-  });
+Stream& uncaptured_stream(Stream* handle) {
+  Stream& stream = stream_of(handle);
+  stream.context().require_sound();
+  if (stream.capture) invalidate(*stream.capture, status::capture_unsupported, "the stream was waited for");
+  return stream;
+}
+
+// Findings count streams in the order of their making.
+Stream* make_stream(Context& context, std::string name) {
+  auto* const stream = context.make<Stream>();
+  if (state().devices.size() > 1) name += fmt::format(" of device {}", context.ordinal);
+  stream->label = std::make_shared<StreamLabel>(StreamLabel{std::move(name)});
+  return stream;
+}
+
+int stream_attribute(int attribute) {
+  using enum LaunchAttribute::Id;
+  require(std::ranges::count(std::array{access_window, sync_policy, priority, sync_domain_map, sync_domain},
+                             LaunchAttribute::Id{attribute}) != 0);
+  return attribute;
 }
 
 }  // namespace
@@ -28,31 +43,26 @@ Stream::~Stream() {
   capture->streams[place_in_capture] = nullptr;
 }
 
-Stream& stream_of(Context& context, Stream* handle) {
-  const bool legacy = !handle || handle == legacy_stream();
-  if (!legacy && handle != per_thread_stream()) return checked(handle);
-  Stream*& stream = context.default_streams[legacy ? std::thread::id() : std::this_thread::get_id()];
-  if (!stream) (stream = context.make<Stream>())->legacy = legacy;
+Stream& default_stream(Context& context, bool per_thread) {
+  Stream*& stream = context.default_streams[per_thread ? std::this_thread::get_id() : std::thread::id()];
+  if (!stream)
+    (stream = make_stream(context, per_thread ? "a thread's default stream" : "the default stream"))->legacy =
+        !per_thread;
   return *stream;
 }
 
-void submit(Context& context, Stream* handle, Work work) {
-  Stream& stream = stream_of(context, handle);
-  if (stream.capture) return capture_work(stream, std::move(work));
-  if (stream.legacy) forbid_blocking_captures(context);
-  perform_any(context, work);
-}
-
-void perform(Context&, const HostCall& call) {
-  const auto [function, data] = call;
-  const Unlocked unlocked;
-  function(data);
+Stream& stream_of(Stream* handle) {
+  const bool per_thread = handle == per_thread_stream() || handle == implied_stream(true);
+  const bool is_default = per_thread || !handle || handle == legacy_stream() || is_implied(handle);
+  return is_default ? default_stream(current_context(), per_thread) : checked(handle);
 }
 
 PTXEMU_ENTRY Status cuStreamCreateWithPriority(Stream** stream, unsigned flags, int priority) {
   return enter([&](Context& context) {
     require(stream && flags <= 1);
-    *stream = context.make<Stream>();
+    static std::uint64_t made = 0;
+    *stream = make_stream(context, fmt::format("stream {}", ++made));
+    state().has_side_streams |= flags != 0;
     (*stream)->blocking = flags == 0;
     (*stream)->priority = std::clamp(priority, highest_priority, 0);
   });
@@ -74,35 +84,19 @@ PTXEMU_ENTRY Status cuCtxGetStreamPriorityRange(int* lowest, int* highest) {
   });
 }
 
-PTXEMU_ENTRY Status cuStreamSynchronize(Stream* stream) { return wait_for_stream(Act::call, stream); }
+PTXEMU_ENTRY Status cuStreamSynchronize(Stream* stream) {
+  return enter([&] { synchronize(uncaptured_stream(stream)); });
+}
 PTXEMU_EXPORT_PTSZ(cuStreamSynchronize);
 
-PTXEMU_ENTRY Status cuStreamQuery(Stream* stream) { return wait_for_stream(Act::query, stream); }
+PTXEMU_ENTRY Status cuStreamQuery(Stream* handle) {
+  return query([&] {
+    Stream& stream = uncaptured_stream(handle);
+    require_passed(begin_turn(stream).record());
+    stream.context().require_sound();
+  });
+}
 PTXEMU_EXPORT_PTSZ(cuStreamQuery);
-
-PTXEMU_ENTRY Status cuLaunchHostFunc(Stream* stream, void (*function)(void*), void* data) {
-  return enter(Act::launch, [&](Context& context) {
-    require(function != nullptr);
-    submit(context, stream, HostCall{function, data});
-  });
-}
-PTXEMU_EXPORT_PTSZ(cuLaunchHostFunc);
-PTXEMU_EXPORT_AS(cuLaunchHostFunc_v2, cuLaunchHostFunc);  // It is also told how to wait.
-PTXEMU_EXPORT_PTSZ(cuLaunchHostFunc_v2);
-
-// Unlike a host function, a callback is called after a fault too, and is told of it.
-PTXEMU_ENTRY Status cuStreamAddCallback(Stream* handle, StreamCallback callback, void* data, unsigned flags) {
-  return enter(Act::launch, [&] {
-    Context& context = current_context();
-    const Stream& stream = stream_of(context, handle);
-    require(callback && flags == 0);
-    if (stream.capture) invalidate(*stream.capture, status::capture_unsupported, "a callback was added");
-    const Status error = context.error;
-    const Unlocked unlocked;
-    callback(handle, error, data);
-  });
-}
-PTXEMU_EXPORT_PTSZ(cuStreamAddCallback);
 
 PTXEMU_ENTRY Status cuStreamGetFlags(Stream* handle, unsigned* flags) {
   return ask_stream(handle, flags, [](Stream& stream) { return stream.blocking ? 0u : 1u; });
@@ -120,12 +114,12 @@ PTXEMU_ENTRY Status cuStreamGetId(Stream* handle, std::uint64_t* id) {
 PTXEMU_EXPORT_PTSZ(cuStreamGetId);
 
 PTXEMU_ENTRY Status cuStreamGetDevice(Stream* handle, int* ordinal) {
-  return ask_stream(handle, ordinal, [](Stream&) { return 0; });
+  return ask_stream(handle, ordinal, [](Stream& stream) { return stream.context().ordinal; });
 }
 PTXEMU_EXPORT_PTSZ(cuStreamGetDevice);
 
 PTXEMU_ENTRY Status cuStreamGetCtx(Stream* handle, Context** context) {
-  return ask_stream(handle, context, [](Stream& stream) { return dynamic_cast<Context*>(stream.owner()); });
+  return ask_stream(handle, context, [](Stream& stream) { return &stream.context(); });
 }
 PTXEMU_EXPORT_PTSZ(cuStreamGetCtx);
 
@@ -137,18 +131,28 @@ PTXEMU_EXPORT_PTSZ(cuStreamGetCtx_v2);
 
 // The attributes are hints about caches and waiting. They are kept, to be read back.
 PTXEMU_ENTRY Status cuStreamGetAttribute(Stream* handle, int attribute, AttributeValue* value) {
-  return ask_stream(handle, value, [&](Stream& stream) { return stream.attributes[attribute]; });
+  return ask_stream(handle, value, [&](Stream& stream) {
+    return LaunchAttribute::Id{attribute} == LaunchAttribute::Id::priority
+               ? AttributeValue{static_cast<std::uint32_t>(stream.priority)}
+               : stream.attributes[stream_attribute(attribute)];
+  });
 }
 PTXEMU_EXPORT_PTSZ(cuStreamGetAttribute);
 
 PTXEMU_ENTRY Status cuStreamSetAttribute(Stream* stream, int attribute, const AttributeValue* value) {
-  return enter([&](Context& context) { stream_of(context, stream).attributes[attribute] = in(value); });
+  return enter([&] {
+    stream_of(stream).attributes[stream_attribute(attribute)] = in(value);
+    if (LaunchAttribute::Id{attribute} == LaunchAttribute::Id::priority)
+      stream_of(stream).priority = std::clamp(static_cast<int>((*value)[0]), highest_priority, 0);
+  });
 }
 PTXEMU_EXPORT_PTSZ(cuStreamSetAttribute);
 
 PTXEMU_ENTRY Status cuStreamCopyAttributes(Stream* to, Stream* from) {
-  return enter(
-      [&](Context& context) { stream_of(context, to).attributes = stream_of(context, from).attributes; });
+  return enter([&] {
+    require(&stream_of(to).context() == &stream_of(from).context());
+    stream_of(to).attributes = stream_of(from).attributes;
+  });
 }
 PTXEMU_EXPORT_PTSZ(cuStreamCopyAttributes);
 

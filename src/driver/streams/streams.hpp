@@ -1,9 +1,10 @@
-// Streams and events. Work is done as it is submitted, unless its stream is being captured into a graph.
+// Streams and events. Work goes into a queue that has the order which CUDA promises, unless its stream is
+// being captured into a graph.
 #pragma once
 
 #include <chrono>
 
-#include "driver/streams/node_list.hpp"
+#include "driver/graphs/node_list.hpp"
 #include "driver/streams/work.hpp"
 
 namespace ptxemu::driver {
@@ -23,11 +24,17 @@ struct Stream : Object {
 
   ~Stream() override;
 
+  Context& context() const { return static_cast<Context&>(*owner()); }
+
   bool legacy = false;
   bool blocking = true;  // It waits for the legacy stream, and is waited for.
   int priority = 0;
   std::uint64_t id = next_id();
   std::map<int, AttributeValue> attributes;
+  std::shared_ptr<const StreamLabel> label;
+  Point last;   // The end of its work.
+  Point early;  // A programmatic event that its next work waits for.
+
   std::shared_ptr<StreamCapture> capture;
   std::size_t place_in_capture = 0;
   NodeList frontier;                    // What the next node that is captured depends on.
@@ -38,15 +45,58 @@ struct Event : Object {
   static constexpr const char* noun = "event";
 
   bool timed = true;
-  std::optional<std::chrono::steady_clock::time_point> time;
+  bool is_recorded = false;
+  Point point;
+  std::shared_ptr<std::chrono::steady_clock::time_point> time;  // Valid once the point has been passed.
   // If it was last recorded in a stream that is being captured:
   std::weak_ptr<StreamCapture> capture;
   std::vector<Node*> frontier;
 };
 
-Stream& stream_of(Context& context, Stream* handle);
-void submit(Context& context, Stream* handle, Work work);
-void record_event(Event& event, Stream& stream);
+// Only a default stream needs a current context.
+Stream& stream_of(Stream* handle);
+Stream& default_stream(Context& context, bool per_thread);
+
+// For a call that gives a stream work. The body gets the Stream, whose context is sound, and the Caller.
+template <class Body>
+Status enter_stream(Act act, Stream* handle, const Body& body) noexcept {
+  const Caller caller = Caller::here();
+  return enter(act, [&] {
+    Stream& stream = stream_of(handle);
+    stream.context().require_sound();
+    const Visiting visiting(stream.context());
+    body(stream, caller);
+  });
+}
+
+// A queue that begins at those points.
+Queue queue_after(Context& context, std::span<const Point> points,
+                  std::shared_ptr<const StreamLabel> label = {});
+Point both(Context& context, const Point& one, const Point& other);
+// For the stream's next work, which `end_turn` then makes its last.
+Queue begin_turn(Stream& stream, bool starts_early = false);
+void end_turn(Stream& stream, const Queue& queue);
+Point all_work_of(Context& context);
+
+// The stream must not be being captured.
+template <class Enqueue>
+void in_order(Stream& stream, const Caller& caller, const Enqueue& enqueue, bool starts_early = false) {
+  const Queue queue = begin_turn(stream, starts_early);
+  enqueue(Turn{stream.context(), queue, caller, stream.legacy && !state().has_side_streams});
+  end_turn(stream, queue);
+}
+void submit(Stream& stream, const Caller& caller, Work work, bool starts_early = false);
+
+// These let go of the lock while they wait, so handles have to be looked up again.
+void wait_for(const Point& point);
+// Fails if a launch in its context has.
+void synchronize(Stream& stream);
+// Fails with not_ready unless it has been passed.
+void require_passed(const Point& point);
+// Whether the program has ended, and waits for nothing of its own.
+bool is_exiting();
+
+void record_event(Event& event, Stream& stream, const Caller& caller);
 
 // What a capture does not allow. Each of these invalidates it, and fails.
 [[noreturn]] void invalidate(StreamCapture& capture, Status status, std::string_view misuse);
@@ -54,7 +104,7 @@ void forbid_captures(Context& context);           // For a call that waits for t
 void forbid_blocking_captures(Context& context);  // For one that uses the legacy stream.
 void forbid_while_capturing(Context& context);    // For one that is in no stream's order, such as cuMemAlloc.
 
-void capture_work(Stream& stream, Work work);
+void capture_work(Stream& stream, const Caller& caller, Work work, bool starts_early);
 // Makes `stream` wait for an event that was recorded in a capture, and so join it.
 void join_capture(Stream& stream, const Event& event);
 

@@ -1,7 +1,6 @@
 #include "driver/telling/call_site.hpp"
 
 #include PTXEMU_BACKTRACE_HEADER
-#include <dlfcn.h>
 #include <execinfo.h>
 #include <fmt/core.h>
 #include <pthread.h>
@@ -12,6 +11,9 @@
 #include <mutex>
 #include <unordered_map>
 
+#include <link.h>
+#include <cerrno>
+#include <set>
 #include "driver/core/state.hpp"
 #include "report/text.hpp"
 
@@ -32,15 +34,22 @@ std::string_view file_name(std::string_view path) { return path.substr(path.rfin
 // The frames at one return address: several if calls were inlined, none inside our own libraries or the C
 // library.
 std::vector<HostFrame> symbolize(void* return_address) {
-  Dl_info object{};
-  if (dladdr(return_address, &object) == 0) return {};
-  const std::string_view file = file_name(object.dli_fname);
+  const std::vector<LoadedObject> holders = loaded_objects(return_address);
+  if (holders.empty()) return {};
+  const LoadedObject& object = holders[0];
+  const std::string_view file = file_name(object.path);
   for (const char* own : {"libcuda.so", "libcudart.so", "libptxemu.so", "libc.so"}) {
     if (file.starts_with(own)) return {};
   }
 
   constexpr backtrace_error_callback ignore = [](void*, const char*, int) {};
-  static backtrace_state* const debug_info = backtrace_create_state(nullptr, 0, ignore, nullptr);
+  // A state knows only the objects that were loaded when it was first used.
+  static backtrace_state* debug_info = nullptr;
+  static auto& known_objects = *new std::set<std::pair<std::uintptr_t, std::string>>;
+  if (!known_objects.contains({object.base, object.path})) {
+    debug_info = backtrace_create_state(nullptr, 0, ignore, nullptr);
+    for (const LoadedObject& each : loaded_objects(nullptr)) known_objects.emplace(each.base, each.path);
+  }
   const auto call = reinterpret_cast<std::uintptr_t>(return_address) - 1;
   std::vector<HostFrame> frames;
   const auto add_line = [](void* list, std::uintptr_t, const char* path, int line, const char* symbol) {
@@ -52,13 +61,13 @@ std::vector<HostFrame> symbolize(void* return_address) {
   backtrace_pcinfo(debug_info, call, add_line, ignore, &frames);
   if (!frames.empty()) return frames;
 
-  const auto offset = call - reinterpret_cast<std::uintptr_t>(object.dli_fbase);
-  const char* symbol = object.dli_sname;
+  const auto offset = call - object.base;
+  const char* symbol = nullptr;
   const auto set_symbol = [](void* to, std::uintptr_t, const char* found, std::uintptr_t, std::uintptr_t) {
     if (found) *static_cast<const char**>(to) = found;
   };
   backtrace_syminfo(debug_info, call, set_symbol, ignore, static_cast<void*>(&symbol));
-  frames.emplace_back(symbol ? symbol : "", object.dli_fname, 0, fmt::format("{}+{:#x}", file, offset));
+  frames.emplace_back(symbol ? symbol : "", object.path.c_str(), 0, fmt::format("{}+{:#x}", file, offset));
   return frames;
 }
 
@@ -85,6 +94,27 @@ bool is_glue(std::string_view function) {
 }
 
 }  // namespace
+
+// dladdr would wait for a library's constructors, which may be waiting for the driver.
+std::vector<LoadedObject> loaded_objects(const void* holding) {
+  struct Search {
+    const void* address;
+    std::vector<LoadedObject> found;
+  } search{holding};
+  const auto look = [](dl_phdr_info* object, std::size_t, void* erased) {
+    auto& [address, found] = *static_cast<Search*>(erased);
+    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) - object->dlpi_addr;
+    const bool holds = std::ranges::any_of(
+        std::span(object->dlpi_phdr, object->dlpi_phnum),
+        [&](const auto& part) { return part.p_type == PT_LOAD && offset - part.p_vaddr < part.p_memsz; });
+    if (holds || !address)
+      found.push_back(
+          {object->dlpi_addr, *object->dlpi_name != '\0' ? object->dlpi_name : program_invocation_name});
+    return holds && address ? 1 : 0;
+  };
+  dl_iterate_phdr(look, &search);
+  return search.found;
+}
 
 std::vector<void*> return_addresses() {
   std::vector<void*> addresses(64);  // Without optimisation, some thirty are our own.

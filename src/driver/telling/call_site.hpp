@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <cstdint>
 #include "host/incident.hpp"
 
 namespace ptxemu::driver {
@@ -22,6 +23,13 @@ std::string call_site(std::string_view kernel = {});
 std::optional<host::CallSite> python_call_site();
 std::vector<void*> return_addresses();
 host::CallSite describe_calls(std::span<void* const> addresses, std::string_view kernel = {});
+
+struct LoadedObject {
+  std::uintptr_t base;
+  std::string path;
+};
+// The one that holds the address, if any; for null, all.
+std::vector<LoadedObject> loaded_objects(const void* holding);
 
 // Whether a file belongs to Python or to a package that is installed in it.
 bool is_installed_in_python(std::string_view path);

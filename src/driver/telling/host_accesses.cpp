@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "driver/memory/allocations.hpp"
+#include "driver/telling/busy_pages.hpp"
 #include "driver/telling/call_site.hpp"
 #include "driver/telling/tally.hpp"
 #include "driver/telling/x86_operands.hpp"
@@ -41,19 +42,14 @@ std::string whereabouts(Address address) {
 
 // The fault is this thread's own doing, at an access to the program's data, so it holds none of the C
 // library's locks. But it may be on a small stack.
-void tell_of_access(std::uint64_t address, std::byte* instruction) {
-  const std::optional<host::CallSite> in_python = python_call_site();
-  std::vector<void*> calls = return_addresses();
-  calls.erase(calls.begin(), std::ranges::find(calls, instruction));
-  if (!calls.empty()) calls.front() = instruction + 1;  // As if it were a return address.
+void tell_of_access(std::uint64_t address, const mcontext_t& machine) {
+  const auto site = locate_fault(machine);
   std::async(std::launch::async, [&] {
     const Diagnostic what{
         .message = fmt::format("the host reads or writes device memory, at {:#x}", address),
         .cause = whereabouts(Address{address}),
         .cure = "Copy it with cudaMemcpy, free it with cudaFree, or use cudaMallocManaged."};
-    tell(host::Incident{.kind = host::Incident::Kind::host_access,
-                        .diagnostics = {what},
-                        .site = in_python ? *in_python : describe_calls(calls)});
+    tell(host::Incident{.kind = host::Incident::Kind::host_access, .diagnostics = {what}, .site = site()});
   }).get();
 }
 
@@ -71,7 +67,7 @@ void examine_fault(const siginfo_t& signal, const mcontext_t& machine) {
   const std::pair fault(*address, machine.gregs[REG_RIP]);
   if (std::exchange(last, fault) == fault) return;
   try {
-    tell_of_access(*address, reinterpret_cast<std::byte*>(fault.second));
+    tell_of_access(*address, machine);
   } catch (const std::exception&) {
     tell_of_unexplained_refusal();
   }
@@ -86,8 +82,11 @@ std::size_t handlers_in_use = 0;
 template <std::size_t index>
 void in_front(int number, siginfo_t* signal, void* context) {
   const int error = errno;
-  examine_fault(*signal, static_cast<ucontext_t*>(context)->uc_mcontext);
+  mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
+  const bool is_served = serve_guard(*signal, machine);
+  if (!is_served && number != SIGTRAP) examine_fault(*signal, machine);
   errno = error;
+  if (is_served) return;
   const struct sigaction& next = behind[index];
   if (next.sa_handler != SIG_DFL)
     return (next.sa_flags & SA_SIGINFO) != 0 ? next.sa_sigaction(number, signal, context)
@@ -115,6 +114,21 @@ void step_in_front(int number) {
 }
 
 }  // namespace
+
+std::function<host::CallSite()> locate_fault(const mcontext_t& machine) {
+  if (const std::optional<host::CallSite> in_python = python_call_site())
+    return [site = *in_python] { return site; };
+  auto* const instruction = reinterpret_cast<std::byte*>(machine.gregs[REG_RIP]);
+  std::vector<void*> calls = return_addresses();
+  calls.erase(calls.begin(), std::ranges::find(calls, instruction));
+  if (!calls.empty()) calls.front() = instruction + 1;  // As if it were a return address.
+  return [calls] { return describe_calls(calls); };
+}
+
+void watch_for_faults() {
+  step_in_front(SIGSEGV);
+  step_in_front(SIGTRAP);
+}
 
 void watch_for_host_accesses(Address given) {
   const auto address = static_cast<std::uint64_t>(given);

@@ -89,6 +89,13 @@ void fail_the_run() {
   if (under_exec() && !membership().reached) std::call_once(arranged, on_exit, fail_at_exit, nullptr);
 }
 
+std::function<bool(std::uint64_t, std::uint64_t)> until_interrupted() {
+  constexpr unsigned calls_in_a_second = 10;
+  return [before = tally().interrupts.load(), calls = 0u](std::uint64_t, std::uint64_t) mutable {
+    return tally().interrupts == before || ++calls < calls_in_a_second;
+  };
+}
+
 RunningLaunch::RunningLaunch(std::string_view kernel) {
   if (!membership().reached) return;
   for (host::Tally::Running& place : tally().running) {

@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include <functional>
 #include "host/tally.hpp"
 
 namespace ptxemu::driver {
@@ -16,6 +17,10 @@ host::Tally& tally();
 
 // Says that the run must fail. If the command cannot be reached, the process itself then cannot end with 0.
 void fail_the_run();
+
+// For LaunchConfig::progress. A program such as Python cannot act on Ctrl-C within a call, so this ends a
+// launch that is still running a second after the command has got that signal.
+std::function<bool(std::uint64_t, std::uint64_t)> until_interrupted();
 
 // While it lives, the command knows of the launch: so one whose process is killed is not lost.
 class RunningLaunch {

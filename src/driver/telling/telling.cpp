@@ -66,13 +66,13 @@ std::string place_text(const Place& place) {
   return fmt::format("{}:{}", place.source.back().file, place.source.back().line);
 }
 
-// One that ends its launch may have its cause in the host's call.
+// One that ends its launch, or is no thread's, may have its cause in the host's call.
 std::uint64_t key_of(const Finding& finding) {
   const Place& place = finding.place;
   const SourceLine innermost = place.source.empty() ? SourceLine{place.text} : place.source.front();
-  return boost::hash_value(std::tuple(finding.kind, without_numbers(finding.message), finding.kernel,
-                                      place_text(place), innermost.file, innermost.line,
-                                      finding.status != Status::success ? finding.launched_from : ""));
+  return boost::hash_value(std::tuple(
+      finding.kind, without_numbers(finding.message), finding.kernel, place_text(place), innermost.file,
+      innermost.line, finding.status != Status::success || !finding.has_thread ? finding.launched_from : ""));
 }
 
 std::uint64_t key_of(const host::Incident& incident) {
@@ -92,6 +92,8 @@ std::string innermost_call(const std::string& calls) {
 }
 
 std::string headline(const Finding& finding) {
+  if (finding.kernel.empty())
+    return fmt::format("{}, in {}", finding.message, innermost_call(finding.launched_from));
   return fmt::format("{} in {}, at {}, launched from {}", shortened(finding.message),
                      shortened(function_name(finding.kernel)), place_text(finding.place),
                      innermost_call(finding.launched_from));
@@ -143,13 +145,28 @@ void tell_of_known(const Finding& finding) {
   count_known(finding.notes.back(), [&] { return known_text(finding); });
 }
 
+void tell(const LaunchResult& result) {
+  if (!result.output.empty()) {
+    std::fwrite(result.output.data(), 1, result.output.size(), stdout);
+    std::fflush(stdout);
+  }
+  if (!result.warnings.empty()) std::fputs(result.warnings.c_str(), stderr);
+  if (!result.error_output.empty()) std::fputs(printable(result.error_output).c_str(), stderr);
+  for (const Finding& finding : result.findings) tell(finding);
+  if (result.report_failure.empty()) return;
+  ++tally().unsaved;
+  say(result.report_failure);
+}
+
 void tell(const host::Incident& incident) {
   if (const auto reason = host::why_known(incident))
     return count_known(*reason, [&] { return fmt::format("known: {}\n", printable(headline(incident))); });
   const Files& files = Files::get();
   if (files.suppressions.covers(incident)) return;
-  count_and_explain(incident, incident.kind == Kind::host_access ? tally().findings : tally().refusals,
-                    "ptxemu: ", true);
+  count_and_explain(
+      incident,
+      incident.kind == Kind::host_access || incident.kind == Kind::leak ? tally().findings : tally().refusals,
+      "ptxemu: ", true);
   append_for_command(files.report.native(), to_json(incident) + '\n');
 }
 

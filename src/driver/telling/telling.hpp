@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "host/incident.hpp"
+#include "ptxemu/launch.hpp"
 
 namespace ptxemu::driver {
 
@@ -13,6 +14,8 @@ void say(std::string_view text);
 
 // The library has left out those that are suppressed, and has put the others in the report.
 void tell(const Finding& finding);
+// What a kernel has printed, and its findings.
+void tell(const LaunchResult& result);
 // One of LaunchResult::known_findings.
 void tell_of_known(const Finding& finding);
 // Unless it is suppressed or known. Under `exec` it is a line of the report too.

@@ -67,6 +67,24 @@ Kind* allocate_array(Context& context, const ArrayShape& shape, std::uint32_t le
   return array;
 }
 
+template <class Kind>
+Status destroy_array(Kind* array) {
+  return enter_to_destroy(array, status::invalid_handle, [&](Context& context) {
+    checked(array);
+    wait_for(all_work_of(context));
+    if (checked(array).memory) array->destroy();
+  });
+}
+
+// Those are only for arrays that are sparse, planar or mapped later, which the device says it lacks.
+template <class Kind, class... Rest>
+Status refuse_to_describe(void*, Kind* array, Rest...) {
+  return query([&] {
+    checked(array, Status::invalid_value);
+    fail(Status::invalid_value);
+  });
+}
+
 CopyEnd row_of(Array* array, std::size_t offset) {
   return {.x_bytes = offset, .type = MemoryType::array, .array = array};
 }
@@ -164,11 +182,7 @@ PTXEMU_ENTRY Status cuArrayGetDescriptor_v2(ArrayShape2D* flat, Array* array) {
 }
 
 // A level lives for as long as its mipmapped array.
-PTXEMU_ENTRY Status cuArrayDestroy(Array* array) {
-  return enter_to_destroy(array, status::invalid_handle, [&](Context&) {
-    if (checked(array).memory) array->destroy();
-  });
-}
+PTXEMU_EXPORT_AS(cuArrayDestroy, destroy_array<Array>);
 
 PTXEMU_ENTRY Status cuMipmappedArrayCreate(MipmappedArray** array, const ArrayShape* shape, unsigned levels) {
   return enter([&](Context& context) {
@@ -192,9 +206,13 @@ PTXEMU_ENTRY Status cuMipmappedArrayGetLevel(Array** level, MipmappedArray* arra
   });
 }
 
-PTXEMU_ENTRY Status cuMipmappedArrayDestroy(MipmappedArray* array) {
-  return enter_to_destroy(array, status::invalid_handle, [&](Context&) { checked(array).destroy(); });
-}
+PTXEMU_EXPORT_AS(cuMipmappedArrayDestroy, destroy_array<MipmappedArray>);
+
+PTXEMU_EXPORT_AS(cuArrayGetSparseProperties, refuse_to_describe<Array>);
+PTXEMU_EXPORT_AS(cuArrayGetMemoryRequirements, refuse_to_describe<Array, int>);
+PTXEMU_EXPORT_AS(cuArrayGetPlane, refuse_to_describe<Array, unsigned>);
+PTXEMU_EXPORT_AS(cuMipmappedArrayGetSparseProperties, refuse_to_describe<MipmappedArray>);
+PTXEMU_EXPORT_AS(cuMipmappedArrayGetMemoryRequirements, refuse_to_describe<MipmappedArray, int>);
 
 PTXEMU_EXPORT_AS(cuMemcpyHtoAAsync_v2, copy_into_row<const void*>);
 PTXEMU_EXPORT_AS(cuMemcpyAtoHAsync_v2, copy_out_of_row<void*>);

@@ -134,16 +134,31 @@ std::string nowhere(const Launch& launch, const Resolved& at) {
                      looks_like_host ? ", and looks like a pointer to the host's memory" : "");
 }
 
+// Why the device may not make an access that is within bounds. None if it is not.
+std::optional<std::string> lack_of_right(const Launch& launch, const Resolved& at, const Request& request) {
+  const memory::Allocation* const found =
+      at.space == isa::Space::global ? launch.memory.find(at.address, request.bytes) : nullptr;
+  if (found == nullptr) return std::nullopt;
+  const unsigned own = launch.memory.number;
+  if (launch.memory.may_use(*found, false)) return fmt::format("device {} may only read that memory", own);
+  if (found->rights)
+    return fmt::format("device {} has been given no access to that memory, or it has been freed", own);
+  return fmt::format("that memory is on device {}, and device {} has no peer access to it", found->owner,
+                     own);
+}
+
 Finding describe_bad_access(const Cta& cta, const Op& op, std::uint32_t thread, const Request& request) {
   const Resolved at = resolve(cta, request.space, request.address);
   const auto object = nearest_object(cta, at);
   const bool is_stale = object && object->freed && at.address - object->address < object->bytes;
+  const auto lack = lack_of_right(*cta.launch, at, request);
   Finding finding = is_stale ? make_finding(cta, op, thread, Finding::Kind::use_after_free,
                                             what_happened("use after free:", request))
                              : make_finding(cta, op, thread, Finding::Kind::out_of_bounds,
-                                            what_happened("out-of-bounds", request));
+                                            what_happened(lack ? "forbidden" : "out-of-bounds", request));
   std::vector<std::string>& notes = finding.notes;
   notes.push_back(object ? how_it_missed(*object, at.address, request.bytes) : nowhere(*cta.launch, at));
+  if (lack) notes.push_back(*lack);
   if (object && !object->origin.empty()) notes.push_back("that was allocated at " + object->origin);
   if (at.space == isa::Space::shared && at.owner != nullptr && at.owner->finished()) {
     notes.push_back(
@@ -164,7 +179,8 @@ bool is_harmless(const Cta& cta, const Request& request) {
   const Resolved at = resolve(cta, request.space, request.address);
   if (at.space == isa::Space::shared && at.owner != &cta) return at.address + reach > UINT32_MAX;
   const auto object = nearest_object(cta, at);
-  return object && !object->freed && at.address - (object->address - reach) < object->bytes + 2 * reach;
+  return object && !lack_of_right(*cta.launch, at, request) && !object->freed &&
+         at.address - (object->address - reach) < object->bytes + 2 * reach;
 }
 
 }  // namespace

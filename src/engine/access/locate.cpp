@@ -46,8 +46,9 @@ Region candidate_region(const Cta& cta, const Resolved& at, const Request& reque
     }
     default: {
       const memory::Allocation* allocation = launch.memory.find(at.address, request.bytes);
-      return allocation != nullptr ? Region{allocation->address, allocation->bytes, allocation->host}
-                                   : Region{};
+      return allocation != nullptr && launch.memory.may_use(*allocation, !reads)
+                 ? Region{allocation->address, allocation->bytes, allocation->host}
+                 : Region{};
     }
   }
 }

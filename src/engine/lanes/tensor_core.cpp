@@ -267,8 +267,9 @@ struct Tile {
     });
     unrolled<quad>([&](auto group) {
       Floats parts[registers] = {};
+      const unsigned first = group * summation.group, end = first + summation.group;
 #pragma GCC unroll 4
-      for (unsigned k = group * summation.group; k < (group + 1) * summation.group; ++k) {
+      for (unsigned k = first; k < end; ++k) {
         unrolled<registers>([&](std::size_t index) {
           Floats rows, columns;
           load(rows, a[k].values[index / 2].lanes.data() + lane);

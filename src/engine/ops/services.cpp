@@ -1,10 +1,11 @@
-// What the driver supplies to a kernel: printf, malloc, free, assert and the clock.
+// What the driver supplies to a kernel: printf, malloc, free, assert, the clock, and the way to its runtime.
 #include <fmt/core.h>
 
 #include <cstring>
 
 #include "engine/access/locate.hpp"
 #include "engine/ops/binding.hpp"
+#include "engine/state/device_runtime.hpp"
 #include "engine/state/fault.hpp"
 #include "engine/watch/watch.hpp"
 #include "memory/windows.hpp"
@@ -78,6 +79,10 @@ std::uint64_t release(Cta& cta, const Op& op, std::uint32_t thread) {
        {fmt::format("{:#x} is not the start of a block that a kernel's malloc gave", address)});
 }
 
+std::uint64_t call_runtime(Cta& cta, const Op& op, std::uint32_t thread) {
+  return cta.launch->runtime->serve(cta, op, thread);
+}
+
 template <std::uint64_t (*Serve)(Cta&, const Op&, std::uint32_t)>
 const Op* serve_each(Cta& cta, const Op* op) {
   cta.pace.progressed = true;
@@ -128,6 +133,9 @@ Handler* bind_service(Op& op, Binding& binding) {
       return serve_each<allocate>;
     case lower::Service::free:
       return serve_each<release>;
+    case lower::Service::runtime:
+      binding.code.calls_runtime = true;
+      return serve_each<call_runtime>;
     case lower::Service::assert_fail:
       break;
   }

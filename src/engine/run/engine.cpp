@@ -24,7 +24,8 @@ Engine::Engine(unsigned wanted) : threads(wanted != 0 ? wanted : host::cores()),
 
 unsigned Engine::threads_for(const Launch& launch) const {
   // Clusters that wait for each other cannot also wait for their turn.
-  const bool is_serial = (launch.code.is_ordered && launch.code.may_poll) || launch.schedule;
+  const bool is_serial =
+      (launch.code.is_ordered && launch.code.may_poll) || launch.code.calls_runtime || launch.schedule;
   return is_serial || launch.clusters().count() == 1 ? 1 : threads;
 }
 

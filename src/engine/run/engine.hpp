@@ -32,6 +32,7 @@ class Execution {
   queue::Progress advance(queue::Budget budget = queue::unlimited);
   // Ends one that is blocked, as a deadlock.
   void give_up();
+  std::uint64_t blocks_done() const { return grid_.done(); }
   // The result has at most one finding: the one that ended the launch. Throws std::bad_alloc.
   LaunchResult finish() { return grid_.finish(); }
 

@@ -32,10 +32,11 @@ bool is_always_told(const lower::Program& program, const lower::Step& step) {
     return program.routines[program.steps[entry].routine].has_frame;
   };
   if (step.kind == Kind::ret) return program.routines[step.routine].has_frame;
-  if (step.kind == Kind::service) return step.service == lower::Service::free;
+  if (step.kind == Kind::service)
+    return step.service == lower::Service::free || step.service == lower::Service::runtime;
   return (lower::is_call(step) && std::ranges::any_of(step.targets, has_frame)) ||
          step.is(isa::Family::barrier) || step.is(isa::Family::fence) || step.is(isa::Family::proxy_fence) ||
-         step.is(isa::Family::cluster_barrier) ||
+         step.is(isa::Family::cluster_barrier) || step.is(isa::Family::grid_dependency) ||
          ((step.is(isa::Family::copy_group) || step.is(isa::Family::product_group)) &&
           step.effects().acquires);
 }

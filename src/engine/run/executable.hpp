@@ -53,6 +53,7 @@ class Executable {
   // order.
   bool is_ordered = false;
   bool runs_in_batches = true;
+  bool calls_runtime = false;
   bool is_asynchronous = false;  // Whether it uses Cta::async.
   // Each thing in it that is not implemented. It cannot run unless this is empty.
   std::vector<Diagnostic> unimplemented;

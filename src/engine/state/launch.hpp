@@ -15,6 +15,7 @@
 
 namespace ptxemu::engine {
 
+class DeviceRuntime;
 class FindingLog;
 struct Watch;
 
@@ -46,6 +47,7 @@ struct Launch {
   const Watch* watch = nullptr;
   unsigned threads = 1;  // Of the host, at most.
   bool may_batch = true;
+  DeviceRuntime* runtime = nullptr;  // If the kernel calls it.
 
   const validate::Module& module() const { return *code.program.module; }
   Dim3 clusters() const {

@@ -114,6 +114,12 @@ CtaAreas::Window CtaAreas::open(const Op& op, const Request& request) {
   const auto region = find_region(*cta_, request);
   if (!region) return {};
   if (at.space == Space::shared) return {*region, &at.owner->watch->areas.shared_, at.owner == cta_};
+  if (at.space == Space::constant && global_.include_constants) {
+    const auto constants = cta_->launch->constants;
+    const Constant& constant =
+        *std::prev(std::ranges::upper_bound(constants, at.address, {}, &Constant::address));
+    return {*region, global_.find(constant.allocation->address, op, request.intent)};
+  }
   if (at.space != Space::local) return {*region};
   return {*region, &local_, true, extent_at(cta_->launch->code.program.storage.local, at.address)};
 }

@@ -32,6 +32,7 @@ class GlobalAreas {
   void forget_malloc_block(std::uint64_t address);
 
   memory::Journal& journal;
+  bool include_constants = false;
 
  private:
   const Launch& launch_;
@@ -45,14 +46,14 @@ class CtaAreas {
  public:
   // A variable or an allocation, as one op's addresses see it.
   struct Window {
-    // Whether it is global memory that is all written, and read-only.
+    // Whether it is global memory that is all written and read-only, and that nobody follows.
     bool is_settled() const {
-      return area->read_only.load(std::memory_order_relaxed) &&
+      return area->read_only.load(std::memory_order_relaxed) && !area->is_followed &&
              (area->written == nullptr || area->written->all());
     }
 
     Region region;
-    Area* area = nullptr;  // Null for const and param memory, and where nothing lives.
+    Area* area = nullptr;  // Null for param memory, mostly for const, and where nothing lives.
     bool lasts = true;
     const lower::Extent* local = nullptr;
     isa::Space space = isa::Space::generic;  // Of the addresses.

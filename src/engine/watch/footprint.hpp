@@ -39,6 +39,7 @@ struct Area {
   std::unique_ptr<History> history;             // The race checker's,
   std::unique_ptr<History> screened;            // and the screen's.
   bool is_exact = true;                         // Whether it is for the former to check.
+  bool is_followed = false;                     // Observers hear of its loads even if it is settled.
 };
 
 // "`x` + 12"

@@ -24,8 +24,8 @@ constexpr EffectsRow all_effects[] = {
     {"and|or|prmt|bfi|shf.l|shf.r|selp|slct", arithmetic, "selects:2"},
     {"shl|shr|bfe", arithmetic, "selects:1"},
     {"mov", move, "selects:4"},
-    // Launches run one after another, so none waits for a grid.
-    {"applypriority|discard|griddepcontrol|pmevent|pmevent.mask|prefetch|prefetchu|setmaxnreg.inc|setmaxnreg.dec|"
+    
+    {"applypriority|discard|pmevent|pmevent.mask|prefetch|prefetchu|setmaxnreg.inc|setmaxnreg.dec|"
      "cp.async.bulk.prefetch|cp.async.bulk.prefetch.tensor", hint},
 
     {"bra", branch},
@@ -44,6 +44,7 @@ constexpr EffectsRow all_effects[] = {
     {"fence", proxy_fence, "", "mbarrier_init"},
     {"fence|membar", fence, "acq_rel gpu"},
     {"fence.proxy|membar.proxy", proxy_fence},
+    {"griddepcontrol", grid_dependency},
     {"cvta|cvta.to", convert_address},
     {"isspacep", test_space},
     {"mapa", map_address},

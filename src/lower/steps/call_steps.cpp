@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "lower/device_runtime.hpp"
 #include "lower/steps/memory_steps.hpp"
 
 namespace ptxemu::lower {
@@ -92,13 +93,24 @@ void call_service(Operands& operands, const validate::Instruction& call, const v
                                                 {"__assertfail", Service::assert_fail, 5}}};
   const auto* row = std::ranges::find(services, callee.name, &Row::name);
   const auto [results, parameters] = prototype_of(operands.module, callee);
-  if (row == services.end() || parameters.size() != row->parameters || results.size() > 1 ||
-      !std::ranges::all_of(parameters, fits_slot) || !std::ranges::all_of(results, fits_slot)) {
+  const bool is_of_runtime = find_runtime_call(callee.name, parameters).has_value();
+  const bool is_known = row != services.end() && parameters.size() == row->parameters &&
+                        std::ranges::all_of(parameters, fits_slot);
+  if ((!is_known && !is_of_runtime) || results.size() > 1 || !std::ranges::all_of(results, fits_slot))
     return operands.emit.refuse("the function " + callee.name);
-  }
-  Step step{.kind = Step::Kind::service, .service = row->service};
+  Step step{.kind = Step::Kind::service, .service = is_known ? row->service : Service::runtime};
   for (std::size_t index = 0; index < parameters.size(); ++index) {
-    step.sources.push_back(fetch(operands, call.operands[2].values[index], parameters[index]));
+    const validate::Value& argument = call.operands[2].values[index];
+    if (fits_slot(parameters[index])) {
+      step.sources.push_back(fetch(operands, argument, parameters[index]));
+      continue;
+    }
+    const unsigned piece = parameters[index] % 8 == 0 ? 8 : 4;
+    Reference from = memory_of(operands, argument);
+    for (std::uint64_t done = 0; done < parameters[index]; done += piece, from.offset += piece)
+      emit_load(operands.emit,
+                step.sources.emplace_back(operands.emit.fresh(piece == 8 ? Bank::wide : Bank::narrow)), from,
+                piece);
   }
   const Slot result = operands.emit.fresh(!results.empty() && results[0] == 8 ? Bank::wide : Bank::narrow);
   step.results.push_back(result);

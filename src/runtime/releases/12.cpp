@@ -7,6 +7,14 @@ namespace ptxemu::runtime {
 
 int ptxemu_runtime_release() { return 12090; }
 
+PTXEMU_ENTRY Status cudaGraphAddNode(Node** node, Graph* graph, Node* const* after, std::size_t count,
+                                     NodeParameters* given) {
+  return add_any_node(node, graph, after, nullptr, count, given);
+}
+
+PTXEMU_EXPORT_AS(cudaGraphAddNode_v2, add_any_node);
+PTXEMU_FORWARD_PTSZ(cudaMemcpyBatchAsync, cuMemcpyBatchAsync);
+PTXEMU_FORWARD_PTSZ(cudaMemcpy3DBatchAsync, cuMemcpy3DBatchAsync);
 PTXEMU_FORWARD(cudaEventElapsedTime_v2, cuEventElapsedTime_v2);
 PTXEMU_FORWARD(cudaMemAdvise, cuMemAdvise);
 PTXEMU_FORWARD(cudaMemAdvise_v2, cuMemAdvise_v2);

@@ -7,6 +7,9 @@ namespace ptxemu::runtime {
 int ptxemu_runtime_release() { return 13000; }
 
 PTXEMU_FORWARD(cudaMemAdvise, cuMemAdvise_v2);
+PTXEMU_EXPORT_AS(cudaGraphAddNode, add_any_node);
+PTXEMU_FORWARD_PTSZ(cudaMemcpyBatchAsync, cuMemcpyBatchAsync_v2);
+PTXEMU_FORWARD_PTSZ(cudaMemcpy3DBatchAsync, cuMemcpy3DBatchAsync_v2);
 PTXEMU_FORWARD_PTSZ(cudaMemPrefetchAsync, cuMemPrefetchAsync_v2);
 PTXEMU_FORWARD_PTSZ(cudaStreamGetCaptureInfo, cuStreamGetCaptureInfo_v3);
 PTXEMU_FORWARD_PTSZ(cudaStreamUpdateCaptureDependencies, cuStreamUpdateCaptureDependencies_v2);

@@ -1,6 +1,6 @@
 // Graphs, and their edges.
 
-#include "driver/streams/graphs.hpp"
+#include "driver/graphs/graphs.hpp"
 
 #include <algorithm>
 #include <unordered_map>
@@ -8,38 +8,72 @@
 namespace ptxemu::driver {
 namespace {
 
-Graph& graph_holding(Node* node) { return dynamic_cast<Graph&>(*node_of(node).owner()); }
-
-void require_loaded(const Launch& launch) {
-  on_behalf_of(launch.kernel.info().name, [&] {
-    require(Object::at(launch.loaded) != nullptr, status::invalid_handle,
-            "the kernel's module has been unloaded, or its context has been destroyed");
-  });
-}
-
-void give_edges(const auto& ends, Node** nodes, EdgeData* edges, std::size_t* count) {
-  if (nodes && edges) std::fill_n(edges, out(count), EdgeData{});
+// `edge_at(i)` is that of the i-th end.
+void give_edges(const auto& ends, const auto& edge_at, Node** nodes, EdgeData* edges, std::size_t* count) {
+  require(nodes || !edges);
+  if (edges) std::fill_n(edges, out(count), EdgeData{});
   give_list(ends, nodes, count);
+  for (std::size_t i = 0; nodes && i < *count; ++i) {
+    require(edges || edge_at(i) == EdgeData{}, status::lossy_query);
+    if (edges) edges[i] = edge_at(i);
+  }
 }
 
 template <bool add>
-Status change_edges(Graph* handle, Node* const* from, Node* const* to, const EdgeData*, std::size_t count) {
+Status change_edges(Graph* handle, Node* const* from, Node* const* to, const EdgeData* edges,
+                    std::size_t count) {
   return enter([&] {
     const std::vector<Node*> sources = graph_of(handle).own_nodes(from, count);
     const std::vector<Node*> targets = handle->own_nodes(to, count);
     for (std::size_t i = 0; i < count; ++i) {
+      const EdgeData edge = edges ? edges[i] : EdgeData{};
+      if (add) require_edge(*sources[i], targets[i]->type(), edge);
       require(sources[i] != targets[i] &&
-              (add ? targets[i]->depend_on(sources[i]) : targets[i]->stop_depending_on(sources[i])));
+              (add ? targets[i]->depend_on(sources[i])
+                   : targets[i]->edge_from(sources[i]) == edge && targets[i]->stop_depending_on(sources[i])));
+      if (add && edge != EdgeData{}) targets[i]->unusual_edges[sources[i]] = edge;
     }
   });
 }
 
 }  // namespace
 
+void require_edge(const Node& from, NodeType to, const EdgeData& edge) {
+  require(edge == EdgeData{} ||
+          (from.type() == NodeType::kernel && (edge.type == 0 || to == NodeType::kernel) &&
+           edge.from_port <= 2 && edge.type <= 1 && edge == EdgeData{edge.from_port, 0, edge.type}));
+}
+
+NodeType Node::type() const {
+  using enum NodeType;
+  constexpr std::array<NodeType, std::variant_size_v<Work>> types{
+      kernel, copy, fill, host, child, empty, wait, record, host, allocation, free, batch, conditional};
+  return types[work.index()];
+}
+
+Graph& Node::graph() const { return static_cast<Graph&>(*owner()); }
+
+bool Graph::is_bound() const {
+  return std::ranges::any_of(nodes, [](const Node* node) {
+    return node->type() >= NodeType::allocation && node->type() != NodeType::batch;
+  });
+}
+
+void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>& visit) {
+  visit(graph);
+  for (const Node* node : graph.nodes) {
+    if (const auto* child = std::get_if<ChildGraph>(&node->work)) for_each_graph(*child->graph, visit);
+    if (const auto* conditional = std::get_if<Conditional>(&node->work)) {
+      for (const auto& body : conditional->bodies) for_each_graph(*body, visit);
+    }
+  }
+}
+
 Node& Graph::add(Work work, const std::vector<Node*>& dependencies) {
   const std::vector<Node*> awaited = own_nodes(dependencies.data(), dependencies.size());
   Node& node = *make<Node>(std::move(work));
   nodes.add(&node);
+  node.local_id = nodes_made++;
   for (Node* other : awaited) node.depend_on(other);
   return node;
 }
@@ -69,17 +103,28 @@ std::vector<Node*> Graph::in_order() const {
 }
 
 void Graph::copy_from(const Graph& original) {
-  for (const Node* node : original.nodes)
-    (copies[node->id] = &add(snapshot(node->work), {}))->copied_from = node->id;
+  for (const Node* node : original.nodes) {
+    Node& copy = *(copies[node->id] = &add(snapshot(node->work), {}));
+    copy.copied_from = node->id;
+    copy.caller = node->caller;
+  }
   for (const Node* node : original.nodes) {
     for (const Node* dependency : node->dependencies) copies[node->id]->depend_on(copies[dependency->id]);
+    for (const auto& [from, edge] : node->unusual_edges)
+      copies[node->id]->unusual_edges[copies[from->id]] = edge;
   }
+  conditions = original.conditions;
+  for (const auto& [object, count] : original.references) retain(*object, count);
 }
 
 Node& Graph::copy_of(Node* original) const {
-  const auto found = copies.find(node_of(original).id);
-  require(found != copies.end());
-  return *found->second;
+  const std::uint64_t wanted = node_of(original).id;
+  Node* found = copies.contains(wanted) ? copies.at(wanted) : nullptr;
+  if (!found)
+    for_each_graph(*this, [&](const Graph& nested) {
+      found = nested.copies.contains(wanted) ? nested.copies.at(wanted) : found;
+    });
+  return out(found);
 }
 
 ChildGraph snapshot(const Graph& graph) {
@@ -89,17 +134,12 @@ ChildGraph snapshot(const Graph& graph) {
 }
 
 Work snapshot(const Work& work) {
-  const auto* child = std::get_if<ChildGraph>(&work);
-  return child ? snapshot(*child->graph) : work;
-}
-
-void perform(Context& context, const ChildGraph& child) {
-  const std::shared_ptr<Graph> graph = child.graph;  // Another thread may destroy it while a host node runs.
-  for (const Node* node : graph->in_order()) {
-    if (!node->enabled || context.error != Status::success) continue;
-    if (const auto* launch = std::get_if<Launch>(&node->work)) require_loaded(*launch);
-    perform_any(context, node->work);
+  Work copy = work;
+  if (auto* child = std::get_if<ChildGraph>(&copy)) *child = snapshot(*child->graph);
+  if (auto* conditional = std::get_if<Conditional>(&copy)) {
+    for (auto& body : conditional->bodies) body = snapshot(*body).graph;
   }
+  return copy;
 }
 
 PTXEMU_ENTRY Status cuGraphCreate(Graph** graph, unsigned flags) {
@@ -112,7 +152,8 @@ PTXEMU_ENTRY Status cuGraphCreate(Graph** graph, unsigned flags) {
 PTXEMU_ENTRY Status cuGraphClone(Graph** clone, Graph* original) {
   return enter([&] {
     require(clone != nullptr);
-    graph_of(original);
+    require(!graph_of(original).is_bound(), Status::not_supported);
+
     (*clone = state().objects.make<Graph>())->copy_from(*original);
   });
 }
@@ -131,13 +172,33 @@ PTXEMU_ENTRY Status cuGraphDestroy(Graph* graph) {
 
 PTXEMU_ENTRY Status cuGraphDestroyNode(Node* node) {
   return enter_to_destroy(node, Status::invalid_value, [&] {
-    Graph& graph = graph_holding(node);
+    Graph& graph = node_of(node).graph();
     graph.nodes.remove(node);
     graph.copies.erase(node->copied_from);
-    for (Node* other : node->dependents) other->dependencies.remove(node);
+    for (Node* other : node->dependents.to_vector()) other->stop_depending_on(node);
     for (Node* other : node->dependencies) other->dependents.remove(node);
     node->destroy();
   });
+}
+
+PTXEMU_ENTRY Status cuGraphGetId(Graph* graph, unsigned* id) {
+  return query([&] { out(id) = static_cast<unsigned>(graph_of(graph).id); });
+}
+
+PTXEMU_ENTRY Status cuGraphExecGetId(Executable* executable, unsigned* id) {
+  return query([&] { out(id) = static_cast<unsigned>(body_of(executable).id); });
+}
+
+PTXEMU_ENTRY Status cuGraphNodeGetContainingGraph(Node* node, Graph** graph) {
+  return query([&] { out(graph) = &node_of(node).graph(); });
+}
+
+PTXEMU_ENTRY Status cuGraphNodeGetLocalId(Node* node, unsigned* id) {
+  return query([&] { out(id) = node_of(node).local_id; });
+}
+
+PTXEMU_ENTRY Status cuGraphNodeGetToolsId(Node* node, std::uint64_t* id) {
+  return query([&] { out(id) = node_of(node).graph().id << 32 | node->local_id; });
 }
 
 PTXEMU_ENTRY Status cuGraphGetNodes(Graph* graph, Node** nodes, std::size_t* count) {
@@ -164,18 +225,26 @@ PTXEMU_ENTRY Status cuGraphGetEdges_v2(Graph* graph, Node** from, Node** to, Edg
     }
     std::size_t room = from ? out(count) : 0;
     give_list(sources, from, &room);
-    give_edges(targets, to, edges, count);
+    give_edges(targets, [&](std::size_t i) { return targets[i]->edge_from(sources[i]); }, to, edges, count);
   });
 }
 
 PTXEMU_ENTRY Status cuGraphNodeGetDependencies_v2(Node* node, Node** nodes, EdgeData* edges,
                                                   std::size_t* count) {
-  return query([&] { give_edges(node_of(node).dependencies, nodes, edges, count); });
+  return query([&] {
+    give_edges(
+        node_of(node).dependencies, [&](std::size_t i) { return node->edge_from(nodes[i]); }, nodes, edges,
+        count);
+  });
 }
 
 PTXEMU_ENTRY Status cuGraphNodeGetDependentNodes_v2(Node* node, Node** nodes, EdgeData* edges,
                                                     std::size_t* count) {
-  return query([&] { give_edges(node_of(node).dependents, nodes, edges, count); });
+  return query([&] {
+    give_edges(
+        node_of(node).dependents, [&](std::size_t i) { return nodes[i]->edge_from(node); }, nodes, edges,
+        count);
+  });
 }
 
 PTXEMU_EXPORT_AS(cuGraphAddDependencies_v2, change_edges<true>);

@@ -6,7 +6,7 @@
 #include <bit>
 #include <unordered_set>
 
-#include "driver/streams/graphs.hpp"
+#include "driver/graphs/graphs.hpp"
 #include "driver/streams/streams.hpp"
 #include "driver/telling/refusals.hpp"
 
@@ -47,7 +47,9 @@ bool is_joined(const StreamCapture& capture) {
 }
 
 // With no graph, it makes one.
-void begin_capture(Context& context, Stream& stream, Graph* graph, CaptureMode mode) {
+void begin_capture(Stream& stream, Graph* graph, CaptureMode mode) {
+  Context& context = stream.context();
+  context.require_sound();
   require(mode >= CaptureMode::global && mode <= CaptureMode::relaxed);
   require(!stream.legacy, status::capture_unsupported);
   require(!stream.capture, status::illegal_state);
@@ -88,9 +90,15 @@ void forbid_while_capturing(Context& context) {
                      });
 }
 
-void capture_work(Stream& stream, Work work) {
+void capture_work(Stream& stream, const Caller& caller, Work work, bool starts_early) {
+  constexpr EdgeData programmatic{.from_port = 1, .type = 1};
   require(!stream.capture->invalidated, status::capture_invalidated);
   Node& node = checked(stream.capture->graph).add(std::move(work), stream.frontier.to_vector());
+  node.caller = caller;
+  for (Node* before : node.dependencies) {
+    if (starts_early && std::holds_alternative<Launch>(before->work))
+      node.unusual_edges[before] = programmatic;
+  }
   stream.frontier.clear();
   stream.frontier.add(&node);
 }
@@ -110,29 +118,31 @@ void join_capture(Stream& stream, const Event& event) {
 }
 
 PTXEMU_ENTRY Status cuStreamBeginCapture_v2(Stream* stream, CaptureMode mode) {
-  return enter([&](Context& context) { begin_capture(context, stream_of(context, stream), nullptr, mode); });
+  return enter([&] { begin_capture(stream_of(stream), nullptr, mode); });
 }
 PTXEMU_EXPORT_PTSZ(cuStreamBeginCapture_v2);
 
 PTXEMU_ENTRY Status cuStreamBeginCaptureToGraph(Stream* handle, Graph* graph, Node* const* dependencies,
                                                 const EdgeData*, std::size_t count, CaptureMode mode) {
-  return enter([&](Context& context) {
-    Stream& stream = stream_of(context, handle);
+  return enter([&] {
+    Stream& stream = stream_of(handle);
     const std::vector<Node*> frontier = graph_of(graph).own_nodes(dependencies, count);
-    begin_capture(context, stream, graph, mode);
+    begin_capture(stream, graph, mode);
     add_to_frontier(stream, frontier);
   });
 }
 PTXEMU_EXPORT_PTSZ(cuStreamBeginCaptureToGraph);
 
 PTXEMU_ENTRY Status cuStreamEndCapture(Stream* handle, Graph** graph) {
-  return enter([&](Context& context) {
-    const Stream& origin = stream_of(context, handle);
+  return enter([&] {
+    const Stream& origin = stream_of(handle);
     const std::shared_ptr<StreamCapture> capture = origin.capture;
     give(graph, nullptr);
     require(capture != nullptr, status::illegal_state);
     if (capture->streams.front() != &origin)
       invalidate(*capture, status::capture_unmatched, "another stream ended it");
+    require(capture->mode == CaptureMode::relaxed || capture->thread == std::this_thread::get_id(),
+            status::capture_wrong_thread, "a stream capture has to be ended by the thread that began it");
     const Status result = capture->invalidated  ? status::capture_invalidated
                           : is_joined(*capture) ? Status::success
                                                 : status::capture_unjoined;
@@ -153,8 +163,8 @@ PTXEMU_EXPORT_PTSZ(cuStreamEndCapture);
 PTXEMU_ENTRY Status cuStreamGetCaptureInfo_v3(Stream* handle, CaptureStatus* answer, std::uint64_t* id,
                                               Graph** graph, Node* const** frontier, const EdgeData** edges,
                                               std::size_t* count) {
-  return query([&](Context& context) {
-    Stream& stream = stream_of(context, handle);
+  return query([&] {
+    Stream& stream = stream_of(handle);
     out(answer) = !stream.capture               ? CaptureStatus::none
                   : stream.capture->invalidated ? CaptureStatus::invalidated
                                                 : CaptureStatus::active;
@@ -191,8 +201,8 @@ PTXEMU_EXPORT_PTSZ(cuStreamIsCapturing);
 
 PTXEMU_ENTRY Status cuStreamUpdateCaptureDependencies_v2(Stream* handle, Node* const* nodes, const EdgeData*,
                                                          std::size_t count, unsigned replace) {
-  return enter([&](Context& context) {
-    Stream& stream = stream_of(context, handle);
+  return enter([&] {
+    Stream& stream = stream_of(handle);
     require(replace <= 1);
     require(stream.capture != nullptr, status::illegal_state);
     const std::vector<Node*> given = graph_of(stream.capture->graph).own_nodes(nodes, count);

@@ -1,7 +1,7 @@
-// Graphs of work. A launch runs the nodes one after the other, each after those that it depends on.
+// Graphs of work. A launch puts each node into a queue of its own, after those that it depends on.
 #pragma once
 
-#include "driver/streams/node_list.hpp"
+#include "driver/graphs/node_list.hpp"
 #include "driver/streams/work.hpp"
 
 namespace ptxemu::driver {
@@ -13,18 +13,33 @@ struct Node : Object {
 
   // These say whether they changed anything.
   bool depend_on(Node* other) { return dependencies.add(other) && other->dependents.add(this); }
-  bool stop_depending_on(Node* other) { return dependencies.remove(other) && other->dependents.remove(this); }
+  bool stop_depending_on(Node* other) {
+    unusual_edges.erase(other);
+    return dependencies.remove(other) && other->dependents.remove(this);
+  }
+  EdgeData edge_from(Node* other) const {
+    return unusual_edges.contains(other) ? unusual_edges.at(other) : EdgeData{};
+  }
+  NodeType type() const;
+  Graph& graph() const;
 
   Work work;
+  Caller caller;  // That made it.
   NodeList dependencies, dependents;
-  std::uint64_t copied_from = 0;  // The id of that node.
+  std::map<Node*, EdgeData> unusual_edges;  // By dependency.
+  std::uint64_t copied_from = 0;            // The id of that node.
   bool enabled = true;
   std::uint64_t id = next_id();
-  std::vector<void*> arguments;  // Of a kernel, for the program to read.
+  unsigned local_id = 0;
+  // For the program to read:
+  std::vector<void*> arguments;
+  std::vector<Graph*> bodies;
 };
 
 struct Graph : Object {
   static constexpr const char* noun = "graph";
+
+  ~Graph() override;
 
   Node& add(Work work, const std::vector<Node*>& dependencies);
   // Fails unless each is a node of this graph.
@@ -32,12 +47,21 @@ struct Graph : Object {
   // Fails if there is a cycle.
   std::vector<Node*> in_order() const;
 
+  // Whether it has a node that allocates, frees or is conditional, and so can be neither cloned nor nested.
+  bool is_bound() const;
+  void retain(UserObject& object, unsigned count);
+  void release(UserObject& object, unsigned count);
+
   // Fills an empty graph.
   void copy_from(const Graph& original);
   Node& copy_of(Node* original) const;
 
   NodeList nodes;                         // In the order of their making.
   std::map<std::uint64_t, Node*> copies;  // By the id of the node that each was copied from.
+  std::vector<std::shared_ptr<Condition>> conditions;
+  std::map<UserObject*, unsigned> references;
+  std::uint64_t id = next_id();
+  unsigned nodes_made = 0;
 };
 
 // A graph of its own, which later changes to the original do not reach.
@@ -49,7 +73,14 @@ struct Executable : Object {
 
   ChildGraph body;
   std::uint64_t flags = 0;
+  Point last_launch;
 };
+
+// Fails unless such an edge can lead from that node to one of that type.
+void require_edge(const Node& from, NodeType to, const EdgeData& edge);
+// Calls `visit` with the graph, and with each that is nested in it.
+void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>& visit);
+Conditional make_conditional(const ConditionalNode& request);
 
 inline Graph& graph_of(Graph* handle) { return checked(handle, Status::invalid_value); }
 inline Node& node_of(Node* handle) { return checked(handle, Status::invalid_value); }
