@@ -1,4 +1,5 @@
-// The kernels of real/kernels.cu, with bounds alone and with every check. Each checks a sample of its results.
+// The kernels of real/kernels.cu, with bounds alone and with every check. Each checks a sample of its
+// results.
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
@@ -30,7 +31,9 @@ double softmax(const Numbers& in, std::size_t index) {
   return std::exp(in[index]) / row_sum(index, 128, [&](std::size_t at) { return std::exp(in[at]); });
 }
 
-double half_epilogue(const Numbers& in, std::size_t index) { return std::max(in[index] * in[index] - 0.25, 0.0); }
+double half_epilogue(const Numbers& in, std::size_t index) {
+  return std::max(in[index] * in[index] - 0.25, 0.0);
+}
 
 double warp_scan(const Numbers& in, std::size_t index) {
   return row_sum(index, 128, [&](std::size_t at) { return at <= index ? in[at] : 0; });
@@ -38,7 +41,8 @@ double warp_scan(const Numbers& in, std::size_t index) {
 
 double scatter_add(const Numbers& in, std::size_t index) {
   double sum = 0;
-  for (std::size_t row = 0; row < numbers / 128; ++row) sum += row * 7 % 1024 == index / 128 ? in[row * 128 + index % 128] : 0;
+  for (std::size_t row = 0; row < numbers / 128; ++row)
+    sum += row * 7 % 1024 == index / 128 ? in[row * 128 + index % 128] : 0;
   return sum;
 }
 
@@ -46,19 +50,26 @@ void real_kernel(benchmark::State& state, const char* name, double (*expected)(c
   const ptxemu::Device device({.check = state.range(0) != 0 ? "all" : "none", .threads = 1});
   const auto kernel = device.load_file(PTXEMU_SOURCE_DIR "/benchmarks/real/kernels.ptx").kernel(name);
   Numbers values(numbers);
-  std::ranges::generate(values, [random = std::mt19937()]() mutable { return std::uniform_real_distribution<float>(-1, 1)(random); });
+  std::ranges::generate(values, [random = std::mt19937()]() mutable {
+    return std::uniform_real_distribution<float>(-1, 1)(random);
+  });
   const auto in = device.upload(values), out = device.upload(Numbers(numbers));
-  const auto launch = [&] { return kernel.launch({.grid = numbers / numbers_of_a_block, .block = 128}, out, in); };
+  const auto launch = [&] {
+    return kernel.launch({.grid = numbers / numbers_of_a_block, .block = 128}, out, in);
+  };
   if (!launch().clean()) return state.SkipWithError("the launch failed");
   const Numbers got = out.download();
   for (std::size_t index = 0; index < numbers; index += 8191) {
-    if (!(std::abs(got[index] - expected(values, index)) < 2e-3)) return state.SkipWithError("a result is wrong");
+    if (!(std::abs(got[index] - expected(values, index)) < 2e-3))
+      return state.SkipWithError("a result is wrong");
   }
   for ([[maybe_unused]] const auto iteration : state) launch();
   state.SetItemsProcessed(state.iterations() * static_cast<std::int64_t>(numbers));
 }
 
-void with_and_without_checks(benchmark::internal::Benchmark* runs) { runs->ArgName("checked")->Arg(0)->Arg(1)->Unit(benchmark::kMillisecond); }
+void with_and_without_checks(benchmark::internal::Benchmark* runs) {
+  runs->ArgName("checked")->Arg(0)->Arg(1)->Unit(benchmark::kMillisecond);
+}
 
 BENCHMARK_CAPTURE(real_kernel, rms_norm, "rms_norm", rms_norm)->Apply(with_and_without_checks);
 BENCHMARK_CAPTURE(real_kernel, softmax, "softmax", softmax)->Apply(with_and_without_checks);

@@ -93,8 +93,8 @@ def machine_code(module: str) -> dict[str, list[str]]:
         subprocess.run(["ptxas", "-arch=sm_90", "in.ptx", "-o", "out"], cwd=folder, check=True)
         listing = subprocess.check_output(["nvdisasm", "-c", "-ndf", "out"], cwd=folder, text=True)
     kernels: dict[str, list[str]] = {}
-    for name, text in re.findall(r"^\.text\.(\w+):(.*?)^\s*(?://-|\Z)", listing + "//-", re.M | re.S):
-        lines = re.findall(r"^(\.L\w+):|/\*\w+\*/\s*(.*?)\s*;", text.replace(".reuse", ""), re.M)
+    for name, text in re.findall(r"^\.text\.(\w+):(.*?)^\s*(?://-|\Z)", listing + "//-", re.MULTILINE | re.DOTALL):
+        lines = re.findall(r"^(\.L\w+):|/\*\w+\*/\s*(.*?)\s*;", text.replace(".reuse", ""), re.MULTILINE)
         kernels[name] = [label or instruction for label, instruction in lines]
     return kernels
 

@@ -20,8 +20,8 @@ inline bool is_nvidia_compiler(std::string_view path) {
 
 // These hold machine code, and need a real driver.
 inline bool is_closed_library(std::string_view path) {
-  return is_library_among(path, {"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver", "libcusparse",
-                                 "libcutensor", "libnccl", "libnpp", "libnvjpeg", "libcupti"});
+  return is_library_among(path, {"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver",
+                                 "libcusparse", "libcutensor", "libnccl", "libnpp", "libnvjpeg", "libcupti"});
 }
 
 }  // namespace ptxemu::host

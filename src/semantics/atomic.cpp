@@ -50,7 +50,8 @@ Word in_halves(Word old, Word b) {
 
 template <class Format, auto Combine>
 AtomicFunction half_update(isa::Type element) {
-  return isa::bits(element) == 16 ? update<u16, in_halves<Format, u16, Combine>> : update<u32, in_halves<Format, u32, Combine>>;
+  return isa::bits(element) == 16 ? update<u16, in_halves<Format, u16, Combine>>
+                                  : update<u32, in_halves<Format, u32, Combine>>;
 }
 
 }  // namespace

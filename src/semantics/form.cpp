@@ -77,9 +77,8 @@ LaneFunction demoted_function(const Usage& usage) {
 LaneFunction lane_function(const Usage& usage) {
   if (is_demoted(usage)) return demoted_function(usage);
   if (LaneFunction common = common_form<OneLane>(usage)) return extending(std::move(common), usage);
-  for (const auto family :
-       {rare::logic_function, rare::move_function, rare::compare_function,
-        rare::floating_function, rare::convert_function, rare::video_function}) {
+  for (const auto family : {rare::logic_function, rare::move_function, rare::compare_function,
+                            rare::floating_function, rare::convert_function, rare::video_function}) {
     if (LaneFunction function = family(usage)) return extending(std::move(function), usage);
   }
   return {};

@@ -20,12 +20,15 @@ struct OneLane {
 
   template <auto Function>
   static Result of() {
-    return +[](Sources sources, Results results) { call(Calls<Function>{}, &Calls<Function>::operator(), sources, results); };
+    return +[](Sources sources, Results results) {
+      call(Calls<Function>{}, &Calls<Function>::operator(), sources, results);
+    };
   }
 
   template <class Object>
   static Result with(const Object& object) {
-    return [object](Sources sources, Results results) { call(object, &Object::operator(), sources, results); };
+    return
+        [object](Sources sources, Results results) { call(object, &Object::operator(), sources, results); };
   }
 
   template <class Form, class... Operands>
@@ -35,7 +38,8 @@ struct OneLane {
 
  private:
   template <class Object, class Returned, class... Parameters>
-  static void call(const Object& object, Returned (Object::* /*signature*/)(Parameters...) const, Sources sources, Results results) {
+  static void call(const Object& object, Returned (Object::* /*signature*/)(Parameters...) const,
+                   Sources sources, Results results) {
     [&]<std::size_t... Index>(std::index_sequence<Index...>) {
       store(object(from_bits<Parameters>(sources[Index])...), results);
     }(std::index_sequence_for<Parameters...>{});

@@ -18,7 +18,7 @@ float result_of(const std::string& body, const std::vector<std::string>& options
   const std::string text = ".version 8.0\n.target " + target + R"(
 .address_size 64
 .entry k(.param .u64 data, .param .f32 scale) {
-  .reg .f32 %a, %b, %c, %m, %n, %x, %y; .reg .b64 %at; .reg .pred %p;
+  .reg .f32 %a, %b, %c, %m, %n, %x, %y; .reg .b64 %at; .reg .pred %p, %q;
   ld.param.u64 %at, [data];
   ld.global.f32 %a, [%at]; ld.global.f32 %b, [%at + 4]; ld.global.f32 %c, [%at + 8];
   setp.lt.f32 %p, %c, 0.0;
@@ -59,6 +59,14 @@ TEST(Fusion, LeavesItsBlockOnlyWithAConstantOrAParameter) {
   EXPECT_EQ(result_of(product + "membar.gl;" + sum), rounded);
   EXPECT_EQ(result_of("mul.f32 %m, %a, 0f3F800800;" + guarded_store + sum), fused);
   EXPECT_EQ(result_of("ld.param.f32 %y, [scale]; mul.f32 %m, %a, %y;" + guarded_store + sum), fused);
+}
+
+TEST(Fusion, NeverTakesALaterProductForOneThatWasKept) {
+  // The first trip keeps its product, and the second makes another.
+  EXPECT_EQ(
+      result_of("again: mul.f32 %m, %a, 2.0; @!%p bra skip; mov.f32 %n, %m; skip: add.rn.f32 %a, %a, %a;"
+                "setp.lt.f32 %p, %a, 0.0; setp.lt.f32 %q, %a, 3.0; @%q bra again; add.f32 %x, %n, %c;"),
+      2 * a - 1);
 }
 
 TEST(Fusion, HeedsModifiersAndOptions) {

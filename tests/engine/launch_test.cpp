@@ -83,7 +83,8 @@ TEST(Faults, ALaterOffsetFromTheSameRegisterIsCheckedToo) {
       const Device device({.check = "none"});
       const auto data = device.upload(std::vector<int>(96));
       const LaunchResult result =
-          kernel_of(device, "xor.b32 %a, %i, " + scramble + "; mad.wide.u32 %at, %a, 4, %data; ld.global.u32 %b, [%at];" +
+          kernel_of(device, "xor.b32 %a, %i, " + scramble +
+                                "; mad.wide.u32 %at, %a, 4, %data; ld.global.u32 %b, [%at];" +
                                 "ld.global.u32 %a, [%at + " + offset + "];")
               .launch({.block = 64}, data);
       ASSERT_EQ(result.clean(), thread < 0) << offset;
@@ -95,23 +96,34 @@ TEST(Faults, ALaterOffsetFromTheSameRegisterIsCheckedToo) {
 }
 
 TEST(Faults, InAGridOfShortRowsNameTheirOwnBlock) {
-  const std::string body = R"(mov.u32 %a, %ctaid.z; mov.u32 %i, %nctaid.y; mov.u32 %b, %ctaid.y; mad.lo.u32 %a, %a, %i, %b;
-      mov.u32 %i, %nctaid.x; mov.u32 %b, %ctaid.x; mad.lo.u32 %i, %a, %i, %b;)" + std::string(store_own_index);
-  for (const auto& [grid, last] : {std::pair<Dim3, Dim3>{{1, 3000}, {0, 2999, 0}}, {{3, 100, 10}, {2, 99, 9}}, {{1, 1, 3000}, {0, 0, 2999}}}) {
+  const std::string body =
+      R"(mov.u32 %a, %ctaid.z; mov.u32 %i, %nctaid.y; mov.u32 %b, %ctaid.y; mad.lo.u32 %a, %a, %i, %b;
+      mov.u32 %i, %nctaid.x; mov.u32 %b, %ctaid.x; mad.lo.u32 %i, %a, %i, %b;)" +
+      std::string(store_own_index);
+  for (const auto& [grid, last] : {std::pair<Dim3, Dim3>{{1, 3000}, {0, 2999, 0}},
+                                   {{3, 100, 10}, {2, 99, 9}},
+                                   {{1, 1, 3000}, {0, 0, 2999}},
+                                   {{3, 25}, {2, 24, 0}}}) {
     const Device device({.check = "none"});
-    std::vector<int> expected(3000);
+    std::vector<int> expected(grid.count());
     std::iota(expected.begin(), expected.end(), 0);
-    const auto data = device.allocate<int>(3000);
+    const auto data = device.allocate<int>(expected.size());
     ASSERT_TRUE(kernel_of(device, body).launch({.grid = grid}, data).clean());
     EXPECT_EQ(data.download(), expected);
-    EXPECT_EQ(kernel_of(device, body).launch({.grid = grid}, device.allocate<int>(2999)).findings.at(0).block, last);
+    EXPECT_EQ(kernel_of(device, body)
+                  .launch({.grid = grid}, device.allocate<int>(expected.size() - 1))
+                  .findings.at(0)
+                  .block,
+              last);
   }
 }
 
 TEST(Faults, AMaskThatOmitsItsLaneIsFoundInTheRightBlockOfMany) {
   const Device device({.check = "none"});
-  const LaunchResult result = kernel_of(device, "setp.lt.u32 %p, %i, 2240; selp.b32 %a, -1, 1, %p; shfl.sync.bfly.b32 %b, %i, 1, 31, %a;")
-                                  .launch({.grid = 2048, .block = 32}, device.allocate<int>(1));
+  const LaunchResult result =
+      kernel_of(device,
+                "setp.lt.u32 %p, %i, 2240; selp.b32 %a, -1, 1, %p; shfl.sync.bfly.b32 %b, %i, 1, 31, %a;")
+          .launch({.grid = 2048, .block = 32}, device.allocate<int>(1));
   EXPECT_EQ(result.findings.at(0).block.x, 70U);
   EXPECT_THAT(result.findings.at(0).message, HasSubstr("omits its own lane"));
 }
@@ -119,7 +131,8 @@ TEST(Faults, AMaskThatOmitsItsLaneIsFoundInTheRightBlockOfMany) {
 TEST(Launch, TilesOfAWarpShuffleWithinThemselves) {
   const Device device;
   const auto data = device.allocate<unsigned>(64);
-  const std::string body = R"(and.b32 %a, %i, 24; shl.b32 %a, 0xff, %a; shfl.sync.idx.b32 %b, %i, 3, 0x181f, %a;
+  const std::string body =
+      R"(and.b32 %a, %i, 24; shl.b32 %a, 0xff, %a; shfl.sync.idx.b32 %b, %i, 3, 0x181f, %a;
       mad.wide.u32 %at, %i, 4, %data; st.global.u32 [%at], %b;)";
   ASSERT_TRUE(kernel_of(device, body).launch({.block = 64}, data).clean());
   for (unsigned index = 0; const unsigned got : data.download()) EXPECT_EQ(got, index++ / 8 * 8 + 3);
@@ -129,8 +142,10 @@ TEST(Launch, ALocalLoadSeesTheLastStoreThroughAnyPointer) {
   const auto stored_by = [](const std::string& between) {
     const Device device;
     const auto data = device.upload(std::vector{0U});
-    const std::string body = ".local .align 8 .b8 __local_depot0[8]; .reg .b64 %SPL, %own; mov.u64 %SPL, __local_depot0;"
-                             "mov.u32 %a, 0x1111; st.local.u32 [%SPL], %a; cvt.u64.u32 %at, %i;" + between + "st.global.u32 [%data], %b;";
+    const std::string body =
+        ".local .align 8 .b8 __local_depot0[8]; .reg .b64 %SPL, %own; mov.u64 %SPL, __local_depot0;"
+        "mov.u32 %a, 0x1111; st.local.u32 [%SPL], %a; cvt.u64.u32 %at, %i;" +
+        between + "st.global.u32 [%data], %b;";
     EXPECT_TRUE(kernel_of(device, body).launch({}, data).clean());
     return data.download()[0];
   };
@@ -138,7 +153,9 @@ TEST(Launch, ALocalLoadSeesTheLastStoreThroughAnyPointer) {
   EXPECT_EQ(stored_by("mov.u32 %a, 5;" + load), 0x1111U);
   EXPECT_EQ(stored_by("st.local.u8 [%SPL + 1], 0x22;" + load), 0x2211U);
   EXPECT_EQ(stored_by("add.u64 %at, %at, %SPL; cvta.local.u64 %at, %at; st.u32 [%at], 7;" + load), 7U);
-  EXPECT_EQ(stored_by("add.u64 %own, %SPL, -100000; add.u64 %at, %at, %own; ld.local.u32 %b, [%at + 100000];"), 0x1111U);
+  EXPECT_EQ(
+      stored_by("add.u64 %own, %SPL, -100000; add.u64 %at, %at, %own; ld.local.u32 %b, [%at + 100000];"),
+      0x1111U);
 }
 
 TEST(Faults, EachKindNamesItsCause) {

@@ -61,7 +61,8 @@ inline PlannedRows plan_by_shape(Cta& cta, const Op& op, const Addressing& addre
   const Region& region = cached_region(cta, op, addressing.intent).region;
   CachedRows& cached = cta.cache.rows[op.cache / 2];
   const auto& step = base.value.step;
-  if (cached.region != region.address || ((step[0] ^ cached.key.step[0]) | (step[1] ^ cached.key.step[1]) | (step[2] ^ cached.key.step[2])) != 0) [[unlikely]] {
+  if (cached.region != region.address || ((step[0] ^ cached.key.step[0]) | (step[1] ^ cached.key.step[1]) |
+                                          (step[2] ^ cached.key.step[2])) != 0) [[unlikely]] {
     remake_rows(cached, *cta.geometry, base.value, addressing, region);
   }
   const std::uint64_t address = (base.value.base + addressing.offset) & addressing.width_mask,
@@ -84,11 +85,14 @@ template <class Visit>
 void for_each_row(const PlannedRows& planned, const Mask& active, Visit visit) {
   const Rows& rows = *planned.rows;
   for (const Run& run : rows.runs) {
-    if (const std::uint32_t lanes = run.lanes & active.lanes[run.warp]) visit(run.warp, lanes, planned.host + run.offset);
+    if (const std::uint32_t lanes = run.lanes & active.lanes[run.warp])
+      visit(run.warp, lanes, planned.host + run.offset);
   }
   for_each_bit(rows.runs.empty() ? active.warps : 0, [&](std::uint32_t warp) {
     constexpr std::uint32_t low_group = (1U << Rows::group_size) - 1;
-    std::byte *const low = planned.host + rows.groups[2 * warp], *const high = planned.host + rows.groups[2 * warp + 1] - Rows::group_size * rows.stride;
+    std::byte *const low = planned.host + rows.groups[2 * warp], *const high = planned.host +
+                                                                               rows.groups[2 * warp + 1] -
+                                                                               Rows::group_size * rows.stride;
     if (low == high) return visit(warp, active.lanes[warp], low);
     visit(warp, active.lanes[warp] & low_group, low);
     visit(warp, active.lanes[warp] & ~low_group, high);

@@ -15,7 +15,8 @@ struct AddLanes {
     semantics::Bits<T> changes = 0;
     const auto add = [&](std::uint32_t lane) {
       const semantics::Bits<T> before = words[lane],
-          after = semantics::to_bits(semantics::atomic_sum<T, InShared>(semantics::from_bits<T>(before), semantics::from_bits<T>(b[lane])));
+                               after = semantics::to_bits(semantics::atomic_sum<T, InShared>(
+                                   semantics::from_bits<T>(before), semantics::from_bits<T>(b[lane])));
       words[lane] = after;
       old[lane] = before;
       changes |= before ^ after;
@@ -33,7 +34,8 @@ struct AddLanes {
 }  // namespace
 
 Variants<AddRow> row_adder(unsigned bytes, bool is_floating, bool in_shared) {
-  if (bytes == 8) return is_floating ? variants_of<AddLanes<double, true>> : variants_of<AddLanes<std::uint64_t, true>>;
+  if (bytes == 8)
+    return is_floating ? variants_of<AddLanes<double, true>> : variants_of<AddLanes<std::uint64_t, true>>;
   if (!is_floating) return variants_of<AddLanes<std::uint32_t, true>>;
   return in_shared ? variants_of<AddLanes<float, true>> : variants_of<AddLanes<float, false>>;
 }

@@ -1,4 +1,6 @@
 // Fills, copies and tests whole registers.
+#include <algorithm>
+
 #include "engine/lanes/pack.hpp"
 
 namespace ptxemu::engine {
@@ -26,14 +28,26 @@ template <class T>
 struct Spread {
   template <InstructionSet>
   static void run(std::byte* to, const Affine& value, const ThreadIndices& tid, std::uint32_t warp_count) {
+    // Products of 64 bits are slow, and short steps need none.
+    constexpr std::uint64_t longest_short_step = 1 << 20;
+    const auto is_short = [](std::uint64_t step) {
+      return step + longest_short_step < 2 * longest_short_step;
+    };
+    if (sizeof(T) == 4 || std::ranges::all_of(value.step, is_short))
+      return in<std::uint32_t>(to, value, tid, warp_count);
+    in<T>(to, value, tid, warp_count);
+  }
+
+  template <class Step>
+  static void in(std::byte* to, const Affine& value, const ThreadIndices& tid, std::uint32_t warp_count) {
     T* const lanes = lanes_of<T>(to, 0);
     const auto base = static_cast<T>(value.base);
-    const auto x = static_cast<T>(value.step[0]), y = static_cast<T>(value.step[1]),
-               z = static_cast<T>(value.step[2]);
+    const auto x = static_cast<Step>(value.step[0]), y = static_cast<Step>(value.step[1]),
+               z = static_cast<Step>(value.step[2]);
     PTXEMU_INDEPENDENT_LANES
-    for (std::size_t thread = 0; thread < std::size_t{warp_count} * warp_size; ++thread) {
-      lanes[thread] = base + x * tid[0][thread] + y * tid[1][thread] + z * tid[2][thread];
-    }
+    for (std::size_t thread = 0; thread < std::size_t{warp_count} * warp_size; ++thread)
+      lanes[thread] = base + static_cast<std::make_signed_t<Step>>(x * tid[0][thread] + y * tid[1][thread] +
+                                                                   z * tid[2][thread]);
   }
 };
 

@@ -92,7 +92,7 @@ template <auto F, InstructionSet>
 inline constexpr auto suited = F;
 
 template <InstructionSet, class Form>
-const Form& suited_form(const Form& form) {
+Form suited_form(const Form& form) {
   return form;
 }
 
@@ -107,7 +107,8 @@ struct Warp {
   template <InstructionSet Set, class Result, class... Sources>
   static void over_lanes(const Form& form, WarpResult<Result>& result, WarpSource<Sources>... sources) {
     PTXEMU_INDEPENDENT_LANES
-    for (std::uint32_t lane = 0; lane < warp_size; ++lane) result.put(lane, suited_form<Set>(form)(sources[lane]...));
+    for (std::uint32_t lane = 0; lane < warp_size; ++lane)
+      result.put(lane, suited_form<Set>(form)(sources[lane]...));
   }
 };
 
@@ -137,7 +138,10 @@ struct LaneLoop {
 
 template <class Result, class... Sources, class Form>
 Lifted lifted_by(const Form& form) {
-  return {variants_of<LaneLoop<Form, Result, Sources...>>, {lane_bytes<Sources>...}, result_bytes<Result>, Settings(form)};
+  return {variants_of<LaneLoop<Form, Result, Sources...>>,
+          {lane_bytes<Sources>...},
+          result_bytes<Result>,
+          Settings(form)};
 }
 
 // The Lift of semantics/form.hpp.

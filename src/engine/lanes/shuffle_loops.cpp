@@ -1,7 +1,6 @@
 // Moves values between the lanes of whole warps.
-#include <algorithm>
-
 #include "engine/lanes/lift.hpp"
+#include "engine/lanes/pick.hpp"
 
 namespace ptxemu::engine {
 namespace {
@@ -9,29 +8,15 @@ namespace {
 using semantics::warp::Shuffle;
 using Word = std::uint32_t;
 
-template <InstructionSet>
-void permute_warp(Word* to, const Word* values, const Word* from) {
-  std::array<Word, warp_size> before;
-  std::copy_n(values, warp_size, before.begin());
-#pragma GCC unroll 32
-  for (Word lane = 0; lane < warp_size; ++lane) to[lane] = before[from[lane]];
-}
-
-#if defined(PTXEMU_X86_VECTORS)
-template <>
-[[PTXEMU_AVX512]] void permute_warp<InstructionSet::avx512>(Word* to, const Word* values, const Word* from) {
-  const __m512i low = _mm512_loadu_si512(values), high = _mm512_loadu_si512(values + 16);
-  for (const Word first : {0, 16})
-    _mm512_storeu_si512(to + first, _mm512_permutex2var_epi32(low, _mm512_loadu_si512(from + first), high));
-}
-#endif
-
 struct PermuteLoop {
   template <InstructionSet Set>
   static void run(std::byte* to, View values, View from, std::uint32_t warps) {
     for_each_bit(warps, [&](Word warp) {
-      permute_warp<Set>(reinterpret_cast<Word*>(to) + warp * warp_size, values.warp<Word>(warp),
-                        from.warp<Word>(warp));
+      WarpWords before;
+      PTXEMU_INDEPENDENT_LANES
+      for (Word lane = 0; lane < warp_size; ++lane) before[lane] = values.warp<Word>(warp)[lane];
+      Picker<Set>::template pick<warp_size>(reinterpret_cast<Word*>(to) + warp * warp_size, before.data(),
+                                            from.warp<Word>(warp));
     });
   }
 };

@@ -254,7 +254,9 @@ struct MoveRows {
     };
     if (stride == Way::bytes) {
       for_each_active_run([&](const auto& lanes, std::uint32_t chosen, std::byte* first) {
-        if (ahead != 0) prefetch_lanes<Way>(first + lowest_bit(chosen) * Way::bytes + ahead, chosen == all_lanes ? warp_size : 1);
+        if (ahead != 0)
+          prefetch_lanes<Way>(first + lowest_bit(chosen) * Way::bytes + ahead,
+                              chosen == all_lanes ? warp_size : 1);
         Move::template some<warp_size>(lanes, 0, chosen, first, Adjacent{});
       });
     } else if (!Way::writes && stride == 0) {

@@ -105,11 +105,12 @@ std::shared_ptr<const Meaning> find_meaning(const lower::Step& step, Binding& bi
   if (known) return known;
   const semantics::Usage form{*step.form, binding.dialect};
   auto meaning = std::make_shared<Meaning>(Meaning{.scalar = semantics::lane_function(form)});
-  for (const auto lift :
-       {lift_integer, lift_floating, lift_comparison, lift_conversion, lift_approximation, lift_clamped, lift_seldom}) {
+  for (const auto lift : {lift_integer, lift_floating, lift_comparison, lift_conversion, lift_approximation,
+                          lift_clamped, lift_seldom}) {
     if (!meaning->lifted) meaning->lifted = lift(form);
   }
-  if (meaning->lifted && meaning->lifted.settings.is_empty) known = meaning;  // Others may depend on their operands.
+  if (meaning->lifted && meaning->lifted.settings.is_empty)
+    known = meaning;  // Others may depend on their operands.
   return meaning;
 }
 
@@ -172,7 +173,8 @@ void copy_slot(Cta& cta, Slot to, Slot from) {
 
 Handler* bind_move(Op& op, Binding& binding) {
   if (binding.code.mode.plain) return move_lane_by_lane;
-  return op.step->is_last_read && binding.bank(op.result) == binding.bank(op.sources[0]) ? hand_over_slot : move_slot;
+  return op.step->is_last_read && binding.bank(op.result) == binding.bank(op.sources[0]) ? hand_over_slot
+                                                                                         : move_slot;
 }
 
 Handler* bind_arithmetic(Op& op, Binding& binding) {

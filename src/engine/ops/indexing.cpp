@@ -9,7 +9,9 @@ namespace {
 
 constexpr std::uint64_t longest_shift = 16;
 
-Scale scale_of(std::uint64_t shift, bool is_signed) { return {static_cast<std::uint8_t>(shift & 63), is_signed}; }
+Scale scale_of(std::uint64_t shift, bool is_signed) {
+  return {static_cast<std::uint8_t>(shift & 63), is_signed};
+}
 
 // Whether the first is indexed, the second is uniform, and the op may change its result's shape.
 bool stays_indexed(const Cta& cta, const Op* op, Slot first, Slot second) {
@@ -28,8 +30,8 @@ const Op* make_indexed(Cta& cta, const Op* op, bool is_signed) {
   const auto shift = static_cast<std::uint8_t>(std::countr_zero(uniform[1]));
   if (shift > longest_shift || uniform[1] >> shift != 1 || cta.schedule.is_needed(op->result))
     return compute_lanes<Sources>(cta, op);
-  cta.registers.replace(op->result, uniform[2], cta.registers.view(op->sources[0]), scale_of(shift, is_signed),
-                        cta.active().warps);
+  cta.registers.replace(op->result, uniform[2], cta.registers.view(op->sources[0]),
+                        scale_of(shift, is_signed), cta.active().warps);
   return op + 1;
 }
 

@@ -184,8 +184,10 @@ Handler* bind_transfer(Op& op, Binding& binding) {
   const Mode& mode = binding.code.mode;
   // Vector code does not promise that other host threads see a strong access whole, or only once. In grid
   // order, none of them can write those bytes at the same time; but the program's own may.
-  const bool may_be_contended = access.strong && access.space != isa::Space::shared && (mode.any_order || op.operation().has("sys"));
-  const bool may_go_by_warps = !mode.plain && !may_be_contended && !(access.strong && is_indivisible_pair(op));
+  const bool may_be_contended =
+      access.strong && access.space != isa::Space::shared && (mode.any_order || op.operation().has("sys"));
+  const bool may_go_by_warps =
+      !mode.plain && !may_be_contended && !(access.strong && is_indivisible_pair(op));
   if (op.step->kind == lower::Step::Kind::store) {
     const auto mover =
         may_go_by_warps ? storer(mode.instructions, access.element_bytes, access.elements) : Mover<View>{};

@@ -139,7 +139,10 @@ bool Worker::run_share() {
       resident_.clear();
     }
     if (share_.first >= share_.end) return true;
-    const std::uint64_t x = ctas == 1 ? 0 : share_.first < row ? share_.first : share_.first % row, nth = x & (ctas - 1);
+    const std::uint64_t x = ctas == 1            ? 0
+                            : share_.first < row ? share_.first
+                                                 : share_.first % row,
+                        nth = x & (ctas - 1);
     const std::uint64_t cluster = grid_.cluster_at(share_.first);
     if (nth == 0 && !grid_.is_cut_off(cluster)) resident_.emplace_back(fresh_cluster())->begin(cluster);
     share_.first += std::min(ctas - nth, row - x);

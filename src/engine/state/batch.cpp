@@ -30,8 +30,8 @@ std::uint32_t batch_size(const Launch& launch) {
   }
   const std::uint64_t shared = launch.code.program.storage.shared.back().offset + config.shared;
   const std::uint64_t ctas =
-      std::min({max_threads / cta_lanes(config.block), most_batch_shared / (shared + 1),
-                batched_row(config), config.grid.count() / fewest_batches});
+      std::min({max_threads / cta_lanes(config.block), most_batch_shared / (shared + 1), batched_row(config),
+                config.grid.count() / fewest_batches});
   return std::bit_floor(std::max<std::uint64_t>(ctas, 1));
 }
 
@@ -40,7 +40,8 @@ void keep_cta_of(Cta& cta, const Mask& threads) {
 }
 
 const Op* go_on_after(Cta& cta, const Fault& fault, const Op* op) {
-  const auto nth = static_cast<std::uint32_t>(index_of(fault.finding.block, cta.launch->config.grid) - cta.place.index);
+  const auto nth =
+      static_cast<std::uint32_t>(index_of(fault.finding.block, cta.launch->config.grid) - cta.place.index);
   keep_warps(cta, cta.geometry->warps_before_cta(nth));
   // An access takes its warps in order, so it is done for those that are left.
   return op == nullptr || cta.active().empty() ? cta.schedule.stop() : op + 1;

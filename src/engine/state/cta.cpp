@@ -52,13 +52,20 @@ void set_launch_inputs(Cta& cta) {
 // Of the special registers, only %ctaid differs between the CTAs of a batch.
 void place_batch(Cta& cta) {
   const LaunchConfig& config = cta.launch->config;
-  const std::uint64_t row = batched_row(config), before = row == config.grid.x ? cta.place.position.x : cta.place.index;
+  const std::uint64_t row = batched_row(config),
+                      before = row == config.grid.x ? cta.place.position.x : cta.place.index;
   const std::uint32_t count = cta.place.batched = std::min<std::uint64_t>(cta.geometry->ctas, row - before);
   const auto axes = [](Dim3 position) { return std::array{position.x, position.y, position.z, 0U}; };
-  const auto first = axes(cta.place.position), last = row == config.grid.x ? axes({first[0] + count - 1, first[1], first[2]}) : axes(position_of(cta.place.index + count - 1, config.grid));
-  // If one axis has gone up with each CTA, the others have stood still.
-  bool is_straight = false;
-  for (std::size_t axis = 0; axis < 3; ++axis) is_straight |= last[axis] - first[axis] == count - 1 && std::equal(&first[axis + 1], &first[3], &last[axis + 1]);
+  const auto first = axes(cta.place.position),
+             last = row == config.grid.x ? axes({first[0] + count - 1, first[1], first[2]})
+                                         : axes(position_of(cta.place.index + count - 1, config.grid));
+  // Whether one axis goes up with each CTA, while the others stand still.
+  std::uint64_t way = 0, moving_axes = 0;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    way += last[axis] - first[axis];
+    moving_axes += last[axis] != first[axis] ? 1 : 0;
+  }
+  const bool is_straight = moving_axes <= 1 && way == count - 1;
   for (const auto& [slot, special] : cta.own_specials) {
     const std::uint32_t axis = special.component;
     if (is_straight) {
@@ -68,7 +75,8 @@ void place_batch(Cta& cta) {
     std::byte* const lanes = cta.registers.modify(slot);
     for_each_bit(cta.geometry->all.warps, [&, bank = cta.registers[slot].bank](std::uint32_t warp) {
       const std::uint32_t value = axes(cta.block_of(warp * warp_size))[axis];
-      for (std::uint32_t lane = 0; lane < warp_size; ++lane) RegisterFile::write_lane(lanes, bank, warp * warp_size + lane, value);
+      for (std::uint32_t lane = 0; lane < warp_size; ++lane)
+        RegisterFile::write_lane(lanes, bank, warp * warp_size + lane, value);
     });
   }
 }
@@ -133,7 +141,8 @@ void Cta::begin(std::uint64_t cluster_number) {
   place.index = launch->explicit_cluster ? index_of(place.position, launch->config.grid) : cluster_number;
   if (geometry->ctas == 1) {
     place.batched = 1;
-    for (const auto& [slot, special] : own_specials) registers.replace(slot, {special.value(*this, special.component)});
+    for (const auto& [slot, special] : own_specials)
+      registers.replace(slot, {special.value(*this, special.component)});
   } else {
     place_batch(*this);
   }

@@ -158,7 +158,8 @@ struct Cta {
 
   // Where the thread's CTA lies in the grid.
   Dim3 block_of(std::uint32_t thread) const {
-    return geometry->ctas == 1 ? place.position : position_of(place.index + geometry->cta_of(thread), launch->config.grid);
+    return geometry->ctas == 1 ? place.position
+                               : position_of(place.index + geometry->cta_of(thread), launch->config.grid);
   }
 
   // Sets the slot for the active threads. What other threads hold survives only if they need it.

@@ -41,7 +41,7 @@ struct alignas(64) Register {
   std::byte* storage = nullptr;  // Lanes for each warp. Those of a uniform value lie just before them.
   Shape shape = Shape::uniform;
   Bank bank = Bank::narrow;
-  Scale scale;  // Of an indexed one, which only `warps` have.
+  Scale scale;              // Of an indexed one, which only `warps` have.
   bool is_planned = false;  // It has not changed since access/ made a plan of it.
   std::uint32_t warps = 0;
 };

@@ -24,7 +24,8 @@ class Assembler {
       : draft_(std::move(draft)),
         program_(draft_.program),
         families_(calls.families()),
-        slots_(draft_.registers.size()), live_in_block_(slots_.size()) {
+        slots_(draft_.registers.size()),
+        live_in_block_(slots_.size()) {
     for (const Extent& extent : program_.storage.local) {
       if (extent.variable != nullptr && extent.variable->space == isa::Space::local &&
           extent.variable->function)
@@ -167,11 +168,11 @@ class Assembler {
   Draft draft_;
   Program& program_;
   const std::vector<CallGraph::Family>& families_;
-  std::vector<Liveness> liveness_;  // Of each body.
-  std::vector<Slot> slots_;         // Of each register.
+  std::vector<Liveness> liveness_;            // Of each body.
+  std::vector<Slot> slots_;                   // Of each register.
   std::vector<std::uint32_t> live_in_block_;  // Of each register: the count below, if it is live there.
   std::uint32_t blocks_marked_ = 0;
-  std::vector<Counts> firsts_;      // Each family's range of numbers.
+  std::vector<Counts> firsts_;  // Each family's range of numbers.
   std::vector<Counts> ends_;
   Counts bank_starts_{};
   std::vector<Slot> lasting_;

@@ -78,13 +78,13 @@ struct Sum {
 struct Tracked {
   // Wherever it is read from here on, it holds that product.
   bool lasts() const {
-    return term.product != nullptr && term.product->is_scaling && writes == 1 && !is_read_early;
+    return term.product != nullptr && term.product->is_scaling && writes == 1 && !may_lag;
   }
 
   Term term;
   std::uint32_t writes = 0, version = 0;  // In all, and so far.
   bool is_fixed = false;                  // A constant or a parameter, which takes no register on a GPU.
-  bool is_read_early = false;             // Above its first write.
+  bool may_lag = false;  // It is read above its write, or is a copy that not every product reaches.
 };
 
 class Contraction {
@@ -224,8 +224,7 @@ class Contraction {
   void scan(Step& step, bool is_guarded) {
     const bool is_followed = !is_guarded && step.results.size() == 1 &&
                              draft_.registers[step.results[0]].role == Register::Role::local;
-    for (const Slot source : step.sources)
-      registers_[source].is_read_early |= registers_[source].version == 0;
+    for (const Slot source : step.sources) registers_[source].may_lag |= registers_[source].version == 0;
     Term result;
     if (const auto copied = is_followed ? copied_by(step) : std::nullopt) {
       result = scan_copy(step, copied->first, copied->second);
@@ -242,6 +241,7 @@ class Contraction {
       Tracked& tracked = registers_[reg];
       ++tracked.version;
       tracked.term = result;
+      tracked.may_lag |= result.product != nullptr && result.product->stretch != stretch_;
       tracked.is_fixed = passes_fixed && !is_guarded && tracked.writes == 1;
       if (result.product != nullptr && !tracked.lasts()) passing_.push_back(reg);
     }

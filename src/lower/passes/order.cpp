@@ -103,13 +103,15 @@ class Orderer {
 
 void join_blocks(Body& body) {
   std::vector<std::uint32_t> entries(body.blocks.size());
-  for (const Block& block : body.blocks) for_each_successor(block, [&](std::uint32_t next) { ++entries[next]; });
+  for (const Block& block : body.blocks)
+    for_each_successor(block, [&](std::uint32_t next) { ++entries[next]; });
   // Threads are parked only at the start of a block, and a step that waits has one of its own.
   const auto stands_alone = [](const Step& step) { return step.may_wait(); };
   for (std::uint32_t head = 0, index = 1; index < body.blocks.size(); ++index) {
     std::vector<Step>&steps = body.blocks[head].steps, &more = body.blocks[index].steps;
     const bool goes_on = body.blocks[index - 1].next == index && entries[index] == 1 &&
-                         (steps.empty() || (steps.back().targets.empty() && !is_call(steps.back()) && !stands_alone(steps.back()))) &&
+                         (steps.empty() || (steps.back().targets.empty() && !is_call(steps.back()) &&
+                                            !stands_alone(steps.back()))) &&
                          (more.empty() || (!stands_alone(more[0]) && more[0].kind != Step::Kind::loop));
     if (!goes_on || (!more.empty() && body.blocks[index].next != index + 1)) {
       head = index;

@@ -126,8 +126,9 @@ class Image {
     const auto* text = reinterpret_cast<const char*>(bytes.data());
     const std::size_t room = std::min(bytes.size(), longest), length = room > 0 ? strnlen(text, room) : 0;
     const std::string_view name(text, length);
-    return length < room && RuntimeCopy::is_public(name) && name.find(' ') == std::string_view::npos ? text
-                                                                                                     : nullptr;
+    return length < room && RuntimeCopy::is_public(name) && name.find(' ') == std::string_view::npos
+               ? text
+               : nullptr;
   }
 
   std::uintptr_t base_;
@@ -154,7 +155,8 @@ std::uintptr_t state_getter_of_hooks_at(const Image& image, std::size_t first) {
     return is_named(image.function_at(sole_jump_of(hook(place))), name);
   };
   if (hook(launch_kernel).size() > most_jump_bytes || hook(launch_kernel_ptsz).size() > most_jump_bytes ||
-      !jumps_to(launch_kernel, "cudaLaunchKernel") || !jumps_to(launch_kernel_ptsz, "cudaLaunchKernel_ptsz") ||
+      !jumps_to(launch_kernel, "cudaLaunchKernel") ||
+      !jumps_to(launch_kernel_ptsz, "cudaLaunchKernel_ptsz") ||
       !is_named(hook(init_module), hooks[init_module])) {
     return 0;
   }

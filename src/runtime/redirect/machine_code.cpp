@@ -24,7 +24,8 @@ std::uintptr_t relative_at(Code code, std::size_t offset, unsigned mask, unsigne
 
 template <std::size_t size>
 Code after(const std::array<unsigned char, size>& instructions, Code code) {
-  return code.size() >= size && std::ranges::equal(code.first(size), instructions) ? code.subspan(size) : code;
+  return code.size() >= size && std::ranges::equal(code.first(size), instructions) ? code.subspan(size)
+                                                                                   : code;
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ namespace ptxemu::semantics {
 template <class Lift>
 typename Lift::Result common_form(const Usage& usage) {
   for (const auto family : {logic_form<Lift>, integer_form<Lift>, floating_form<Lift>, compare_form<Lift>,
-                            convert_form<Lift>, half_form<Lift>, approximate_form<Lift>, clamped_form<Lift>, quantise_form<Lift>, seldom_form<Lift>, video_form<Lift>}) {
+                            convert_form<Lift>, half_form<Lift>, approximate_form<Lift>, clamped_form<Lift>,
+                            quantise_form<Lift>, seldom_form<Lift>, video_form<Lift>}) {
     if (auto lifted = family(usage)) return lifted;
   }
   return {};

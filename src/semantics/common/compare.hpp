@@ -71,7 +71,9 @@ constexpr bool holds(Comparison comparison, T a, T b) {
 // A comparison that is known only at run time: all ones for each relation in which it holds.
 struct Relations {
   explicit Relations(const isa::Operation& operation) {
-    const auto truth = [comparison = *find_comparison(operation)](f32 a) { return holds(comparison, a, 0.0F) ? ~0U : 0; };
+    const auto truth = [comparison = *find_comparison(operation)](f32 a) {
+      return holds(comparison, a, 0.0F) ? ~0U : 0;
+    };
     less = truth(-1), equal = truth(0), greater = truth(1), unordered = truth(NAN);
   }
 
@@ -88,7 +90,9 @@ struct Relations {
 template <class Format>
 struct SetPair {
   u32 operator()(u32 a, u32 b) const {
-    const auto part = [&](u32 shift) { return (relations.between(Format::widen(a >> shift), Format::widen(b >> shift)) & truth) << shift; };
+    const auto part = [&](u32 shift) {
+      return (relations.between(Format::widen(a >> shift), Format::widen(b >> shift)) & truth) << shift;
+    };
     return part(0) | part(16);
   }
 

@@ -103,8 +103,10 @@ struct Instruction<Format, Word, Operation, f32 (Operation::*)(Operands...) cons
 
   Word operator()(Each<Operands>... operands) const {
     const u32 low = Format::narrow(operation(Format::widen(operands)...));
-    if constexpr (sizeof(Word) == 2) return static_cast<Word>(low);
-    else return low | Format::narrow(operation(Format::widen(operands >> 16)...)) << 16;
+    if constexpr (sizeof(Word) == 2)
+      return static_cast<Word>(low);
+    else
+      return low | Format::narrow(operation(Format::widen(operands >> 16)...)) << 16;
   }
 
   [[no_unique_address]] Operation operation;
@@ -112,7 +114,8 @@ struct Instruction<Format, Word, Operation, f32 (Operation::*)(Operands...) cons
 
 template <class Lift, class Format, class Operation>
 typename Lift::Result lift_object(const Usage& usage, const Operation& operation) {
-  if (isa::bits(usage.operation().type()) == 16) return Lift::with(Instruction<Format, u16, Operation>{operation});
+  if (isa::bits(usage.operation().type()) == 16)
+    return Lift::with(Instruction<Format, u16, Operation>{operation});
   return Lift::with(Instruction<Format, u32, Operation>{operation});
 }
 

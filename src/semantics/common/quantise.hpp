@@ -28,7 +28,9 @@ struct ToSmallInteger {
 };
 
 struct Pack {
-  u32 operator()(s32 upper, s32 lower) const { return (bounds(upper) & ones) << width | (bounds(lower) & ones); }
+  u32 operator()(s32 upper, s32 lower) const {
+    return (bounds(upper) & ones) << width | (bounds(lower) & ones);
+  }
 
   Bounds<s32> bounds;
   u32 width, ones;
@@ -89,6 +91,26 @@ u16 halves_to_fp8(u32 pair) {
   return convert::to_fp8_pair<Format>(half::F16::widen(pair >> 16), half::F16::widen(pair));
 }
 
+// A NaN becomes the greatest number.
+inline u8 to_fp4_pair(f32 upper, f32 lower) {
+  const auto narrow = [](f32 a) {
+    constexpr f32 greatest = decode(formats::e2m1, formats::e2m1.greatest());
+    const u32 magnitude =
+        half::narrow_magnitude<formats::e2m1>(std::fabs(a) < greatest ? std::fabs(a) : greatest);
+    return std::isnan(a) ? magnitude : (to_bits(a) >> 28 & 8) | magnitude;
+  };
+  return static_cast<u8>(narrow(upper) << 4 | narrow(lower));
+}
+
+// Moved into the fields of an f16, an fp4 is off by a power of two.
+inline u32 from_fp4_pair(u8 pair) {
+  const auto widen = [](u32 a) {
+    constexpr f32 scale = 1 << (formats::f16.bias() - formats::e2m1.bias());
+    return half::F16::narrow(half::F16::widen((a & 8) << 12 | (a & 7) << 9) * scale);
+  };
+  return widen(pair >> 4) << 16 | widen(pair);
+}
+
 inline u32 to_tf32(f32 a) {
   const u32 number = (to_bits(a) + 0xfff + (to_bits(a) >> 13 & 1)) & 0xffff'e000;
   return std::isnan(a) ? 0x7fff'e000 : number;
@@ -105,7 +127,12 @@ template <class Lift, class Format>
 typename Lift::Result to_halves(const Usage& usage) {
   const Limits<Format> limits(usage.operation());
   if (matches(usage, "cvt.rn|rz{.relu}{.satfinite}.f16|bf16.f32")) return Lift::with(ToHalf<Format>{limits});
-  if (matches(usage, "cvt.rn|rz{.relu}{.satfinite}.f16x2|bf16x2.f32")) return Lift::with(ToPair<Format>{limits});
+  if (matches(usage, "cvt.rn|rz{.relu}{.satfinite}.f16x2|bf16x2.f32"))
+    return Lift::with(ToPair<Format>{limits});
+  if (matches(usage, "cvt.irnd.f16.f16") || matches(usage, "cvt.irnd.bf16.bf16")) {
+    return convert::by_integer_rounding<f32>(
+        usage, []<auto Round>() { return Lift::with(half::Instruction<Format, u16, Calls<Round>>{}); });
+  }
   if (matches(usage, "cvt.rn.f16|bf16.f64")) return Lift::template of<through_f64<Format, f64>>();
   return {};
 }
@@ -125,8 +152,10 @@ typename Lift::Result quantise_form(const Usage& usage) {
     return flushes(usage) ? to_small_integer<Lift, f32, floating::flush<f32>>(usage)
                           : to_small_integer<Lift, f32, convert::cast<f32, f32>>(usage);
   }
-  if (matches(usage, "cvt.irnd{.sat}.u8|s8|u16|s16|s32.f16")) return to_small_integer<Lift, u16, convert::from_f16>(usage);
-  if (matches(usage, "cvt.irnd{.sat}.u8|s8|u16|s16|s32.bf16")) return to_small_integer<Lift, u16, convert::from_bf16>(usage);
+  if (matches(usage, "cvt.irnd{.sat}.u8|s8|u16|s16|s32.f16"))
+    return to_small_integer<Lift, u16, convert::from_f16>(usage);
+  if (matches(usage, "cvt.irnd{.sat}.u8|s8|u16|s16|s32.bf16"))
+    return to_small_integer<Lift, u16, convert::from_bf16>(usage);
   if (matches(usage, "cvt.sat.u8|s8|u16|s16|u32.s32")) return Lift::with(Bounds<s32>(to));
   if (matches(usage, "cvt.sat.u8|s8|u16|s16|s32.u32")) return Lift::with(Bounds<u32>(to));
   if (usage.operation().has("pack")) {
@@ -134,13 +163,21 @@ typename Lift::Result quantise_form(const Usage& usage) {
     if (matches(usage, "cvt.pack.sat.dtype.s32")) return Lift::with(pack);
     if (matches(usage, "cvt.pack.sat.dtype.s32.b32")) return Lift::with(PackBelow{pack});
   }
-  if (matches(usage, "cvt.rn.satfinite.e4m3x2.f16x2")) return Lift::template of<halves_to_fp8<formats::e4m3>>();
-  if (matches(usage, "cvt.rn.satfinite.e5m2x2.f16x2")) return Lift::template of<halves_to_fp8<formats::e5m2>>();
+  if (matches(usage, "cvt.rn.satfinite.e4m3x2.f16x2"))
+    return Lift::template of<halves_to_fp8<formats::e4m3>>();
+  if (matches(usage, "cvt.rn.satfinite.e5m2x2.f16x2"))
+    return Lift::template of<halves_to_fp8<formats::e5m2>>();
+  if (matches(usage, "cvt.rn.satfinite.e2m1x2.f32")) return Lift::template of<to_fp4_pair>();
+  if (matches(usage, "cvt.rn.f16x2.e2m1x2")) return Lift::template of<from_fp4_pair>();
+  if (matches(usage, "cvt{.ftz}.f32.f32")) return floating::lift_f32<Lift, convert::cast<f32, f32>>(usage);
   if (matches(usage, "cvt{.rn}.f16.bf16")) return Lift::template of<between_halves<F16, BF16>>();
   if (matches(usage, "cvt{.rn}.bf16.f16")) return Lift::template of<between_halves<BF16, F16>>();
   if (matches(usage, "cvt.rn.tf32.f32")) return Lift::template of<to_tf32>();
   if (matches(usage, "cvt.rn.bf16.atype")) {
-    if (auto lifted = among<s8, u8, s16, u16, s32, u32>(usage.operation().type(1), []<class From>(From) { return Lift::template of<through_f64<BF16, From>>(); })) return lifted;
+    if (auto lifted = among<s8, u8, s16, u16, s32, u32>(usage.operation().type(1), []<class From>(From) {
+          return Lift::template of<through_f64<BF16, From>>();
+        }))
+      return lifted;
   }
   return half::by_format(to, [&]<class Format>(Format) { return to_halves<Lift, Format>(usage); });
 }

@@ -1,15 +1,19 @@
-// The less used instructions on integers and bits: those that saturate, work on pairs, or take unusual parts.
+// The less used comparisons, and instructions on integers and bits that saturate, work on pairs, or take
+// unusual parts.
 #pragma once
 
 #include <array>
 #include <string_view>
 
+#include "semantics/common/compare.hpp"
 #include "semantics/common/integer.hpp"
 #include "semantics/common/logic.hpp"
 
 namespace ptxemu::semantics::seldom {
 
-inline s32 saturated(s64 a) { return static_cast<s32>(integer::min<s64>(integer::max<s64>(a, INT32_MIN), INT32_MAX)); }
+inline s32 saturated(s64 a) {
+  return static_cast<s32>(integer::min<s64>(integer::max<s64>(a, INT32_MIN), INT32_MAX));
+}
 inline s32 add_saturating(s32 a, s32 b) { return saturated(s64{a} + b); }
 inline s32 sub_saturating(s32 a, s32 b) { return saturated(s64{a} - b); }
 
@@ -36,7 +40,9 @@ T choose_relu(T a, T b) {
 
 template <class T, auto Operation>
 u32 on_pairs(u32 a, u32 b) {
-  const auto part = [&](u32 shift) { return to_bits(Operation(from_bits<T>(a >> shift), from_bits<T>(b >> shift))); };
+  const auto part = [&](u32 shift) {
+    return to_bits(Operation(from_bits<T>(a >> shift), from_bits<T>(b >> shift)));
+  };
   return logic::pack(part(0), part(16));
 }
 
@@ -63,7 +69,8 @@ typename Lift::Result product_form(const Usage& usage) {
     if (matches(usage, "mad24.hi.type")) return Lift::template of<mad<T, mul24_hi<T>>>();
     if (!matches(usage, "dp2a.lo|hi.atype.btype")) return {};
     return among<u32, s32>(usage.operation().type(1), [&]<class B>(B) {
-      return usage.operation().has("lo") ? Lift::template of<dp2a<T, B, 0>>() : Lift::template of<dp2a<T, B, 2>>();
+      if (usage.operation().has("lo")) return Lift::template of<dp2a<T, B, 0>>();
+      return Lift::template of<dp2a<T, B, 2>>();
     });
   });
 }
@@ -116,19 +123,21 @@ struct PermuteInMode {
 template <class Lift>
 typename Lift::Result bit_form(const Usage& usage) {
   const isa::Type type = usage.operation().type();
-  if (matches(usage, "cnot.type")) return by_width(type, []<class T>(T) { return Lift::template of<cnot<T>>(); });
+  if (matches(usage, "cnot.type"))
+    return by_width(type, []<class T>(T) { return Lift::template of<cnot<T>>(); });
   if (matches(usage, "bmsk.clamp.b32")) return Lift::template of<bmsk<true>>();
   if (matches(usage, "bmsk.wrap.b32")) return Lift::template of<bmsk<false>>();
   if (matches(usage, "szext.clamp|wrap.type")) {
     return among<u32, s32>(type, [&]<class T>(T) {
-      return usage.operation().has("clamp") ? Lift::template of<szext<T, true>>() : Lift::template of<szext<T, false>>();
+      if (usage.operation().has("clamp")) return Lift::template of<szext<T, true>>();
+      return Lift::template of<szext<T, false>>();
     });
   }
   if (matches(usage, "bfind{.shiftamt}.type")) {
     return among<u64, s32, s64>(type, [&]<class T>(T) {
       using logic::bfind;
-      return usage.operation().has("shiftamt") ? Lift::template of<bfind<T, true>>()
-                                               : Lift::template of<bfind<T, false>>();
+      if (usage.operation().has("shiftamt")) return Lift::template of<bfind<T, true>>();
+      return Lift::template of<bfind<T, false>>();
     });
   }
   static constexpr auto modes = std::to_array<std::pair<std::string_view, PermuteInMode>>({
@@ -145,14 +154,62 @@ typename Lift::Result bit_form(const Usage& usage) {
   return {};
 }
 
+// set without a Boolean operation. `Read` gives the number that a source stands for.
+template <class Source, auto Read>
+struct Set {
+  u32 operator()(Source a, Source b) const { return relations.between(Read(a), Read(b)) & truth; }
+
+  compare::Relations relations;
+  u32 truth;
+};
+
+// setp of pairs.
+template <class Format>
+struct TestPair {
+  std::pair<bool, bool> operator()(u32 a, u32 b) const {
+    const auto holds = [&](u32 shift) {
+      return relations.between(Format::widen(a >> shift), Format::widen(b >> shift)) != 0;
+    };
+    return {holds(0), holds(16)};
+  }
+
+  compare::Relations relations;
+};
+
+template <class Lift>
+typename Lift::Result comparison_form(const Usage& usage) {
+  const isa::Operation& operation = usage.operation();
+  if (matches(usage, "setp.cmp.f16x2|bf16x2") && result_count(usage) == 2) {
+    return half::by_format(operation.type(), [&]<class Format>(Format) {
+      return Lift::with(TestPair<Format>{compare::Relations(operation)});
+    });
+  }
+  if (!matches(usage, "set.cmp{.ftz}.dtype.stype")) return {};
+  const auto format = format_of(operation.type());
+  const auto truth = static_cast<u32>(format ? encode(*format, 1) : ~u64{0});
+  const auto lift = [&]<class Source, auto Read>() {
+    return Lift::with(Set<Source, Read>{compare::Relations(operation), truth});
+  };
+  const isa::Type type = operation.type(1);
+  if (flushes(usage))
+    return type == isa::Type::f32 ? lift.template operator()<f32, floating::flush<f32>>()
+                                  : typename Lift::Result {};
+  if (type == isa::Type::f16) return lift.template operator()<u32, half::F16::widen>();
+  if (type == isa::Type::bf16) return lift.template operator()<u32, half::BF16::widen>();
+  return among<u32, s32, f32>(type, [&]<class T>(T) { return lift.template operator()<T, logic::mov<T>>(); });
+}
+
 }  // namespace ptxemu::semantics::seldom
 
 namespace ptxemu::semantics {
 
 template <class Lift>
 typename Lift::Result seldom_form(const Usage& usage) {
-  const auto lifted = seldom::arithmetic_form<Lift>(usage);
-  return lifted ? lifted : seldom::bit_form<Lift>(usage);
+  for (const auto family :
+       {seldom::arithmetic_form<Lift>, seldom::bit_form<Lift>, seldom::comparison_form<Lift>}) {
+    if (auto lifted = family(usage)) return lifted;
+  }
+  return {};
 }
 
 }  // namespace ptxemu::semantics

@@ -58,7 +58,8 @@ class Simd {
     u32 merged = 0, total = c;
 #pragma GCC unroll 4
     for (u32 part = 0; part < Parts; ++part) {
-      const u32 value = integer::min(integer::max(operation_(a_.read(a, b, part), b_.read(a, b, part)), least_), most_);
+      const u32 value =
+          integer::min(integer::max(operation_(a_.read(a, b, part), b_.read(a, b, part)), least_), most_);
       merged |= (value & ones) << width * part;
       total += value & (0 - (written_ >> width * part & 1));
     }
@@ -73,7 +74,8 @@ class Simd {
     Operand() = default;
     Operand(std::string_view selector, u32 first, bool is_signed) : sign(is_signed ? 1U << (width - 1) : 0) {
       for (u32 part = 0; part < Parts; ++part)
-        picks |= (selector.empty() ? first + part : static_cast<u32>(selector[Parts - part] - '0')) << 4 * part;
+        picks |= (selector.empty() ? first + part : static_cast<u32>(selector[Parts - part] - '0'))
+                 << 4 * part;
     }
 
     s32 read(u32 a, u32 b, u32 part) const {
@@ -103,8 +105,11 @@ namespace ptxemu::semantics {
 template <class Lift>
 typename Lift::Result video_form(const Usage& usage) {
   using video::lift;
-  if (matches(usage, "vset2|vset4.atype.btype.cmp{.add}")) return lift<Lift>(usage, video::Test{compare::Relations(usage.operation())});
-  const auto is = [&](const std::string& names) { return matches(usage, names + ".dtype.atype.btype{.sat|add}"); };
+  if (matches(usage, "vset2|vset4.atype.btype.cmp{.add}"))
+    return lift<Lift>(usage, video::Test{compare::Relations(usage.operation())});
+  const auto is = [&](const std::string& names) {
+    return matches(usage, names + ".dtype.atype.btype{.sat|add}");
+  };
   if (!usage.operation().opcode.starts_with('v')) return {};
   if (is("vadd2|vadd4")) return lift<Lift, Calls<integer::add<s32>>>(usage);
   if (is("vsub2|vsub4")) return lift<Lift, Calls<integer::sub<s32>>>(usage);

@@ -22,7 +22,8 @@ template <>
 struct Narrower<InstructionSet::avx2> {
   [[PTXEMU_AVX2]] static void eight(__m256i& to, const float* from) {
     const __m256 values = _mm256_loadu_ps(from);
-    const __m256 canonical = _mm256_blendv_ps(values, _mm256_castsi256_ps(_mm256_set1_epi32(INT32_MAX)), _mm256_cmp_ps(values, values, _CMP_UNORD_Q));
+    const __m256 canonical = _mm256_blendv_ps(values, _mm256_castsi256_ps(_mm256_set1_epi32(INT32_MAX)),
+                                              _mm256_cmp_ps(values, values, _CMP_UNORD_Q));
     to = _mm256_cvtepu16_epi32(_mm256_cvtps_ph(canonical, _MM_FROUND_TO_NEAREST_INT));
   }
 
@@ -43,7 +44,8 @@ struct Narrower<InstructionSet::avx512> {
 
   [[PTXEMU_AVX512]] static void sixteen(__m512i& to, const float* from) {
     const __m512 values = _mm512_loadu_ps(from);
-    to = _mm512_mask_cvtepu16_epi32(_mm512_set1_epi32(semantics::half::canonical_nan), _mm512_cmp_ps_mask(values, values, _CMP_ORD_Q),
+    to = _mm512_mask_cvtepu16_epi32(_mm512_set1_epi32(semantics::half::canonical_nan),
+                                    _mm512_cmp_ps_mask(values, values, _CMP_ORD_Q),
                                     _mm512_maskz_cvtps_ph(all, values, _MM_FROUND_TO_NEAREST_INT));
   }
 
