@@ -75,6 +75,33 @@ TEST_F(Exec, TheLibrariesExportOnlyTheirApi) {
   }
 }
 
+TEST_F(Exec, TheManualListsTheCallsThatAreMissing) {
+  expect(
+      R"("$programs/../../../scripts/list-calls" "$build/lib/ptxemu" | diff - "$programs/../../../docs/calls.md")",
+      0, {});
+}
+
+TEST_F(Exec, TheHostRacesWithACopyUntilItHasWaited) {
+  expect("ptxemu exec -- mistakes_program read-early", 1,
+         {"race with the host: its read after the device's write"});
+  expect("ptxemu exec -- mistakes_program save-early", 1,
+         {"race with the host: its read after the device's write"});
+  expect("ptxemu exec -- mistakes_program read-beside", 0, {"0 findings"});
+}
+
+TEST_F(Exec, SeveralDevicesNeedPeerAccess) {
+  expect("ptxemu exec --devices 2 -- mistakes_program use-other", 1, {"device 0 has no peer access"});
+  expect("ptxemu exec --devices 2 -- mistakes_program peers use-other", 0, {"1 launch, 0 findings"});
+  expect("CUDA_VISIBLE_DEVICES=2,0,7,1 ptxemu exec --devices 3 -- mistakes_program count", 0, {"2 devices"});
+  expect("ptxemu exec --devices 17 -- true", 2, {"from 1 to 16"});
+}
+
+TEST_F(Exec, LeaksAreReportedOnRequest) {
+  expect("ptxemu exec --leaks -- mistakes_program leak", 1,
+         {"64 bytes of device memory never freed", "mistakes.cpp"});
+  expect("ptxemu exec -- mistakes_program leak", 0, {"0 findings"});
+}
+
 TEST_F(Exec, ACapturedFaultReplaysWithNoProgram) {
   expect("ptxemu exec --capture saved -- static_runtime_program 5", 1, {"1 capture in saved"});
   expect("ptxemu test saved", 1, {"out-of-bounds", "thread (4,0,0)"});

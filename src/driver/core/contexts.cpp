@@ -107,6 +107,8 @@ std::vector<Context*>& live_contexts() {
   return contexts;
 }
 
+bool has_current_context() { return context_stack.top() != nullptr; }
+
 int current_ordinal() { return context_stack.top() ? context_stack.top()->ordinal : 0; }
 
 Visiting::Visiting(Context& context) { context_stack.push(&context); }
@@ -215,8 +217,8 @@ PTXEMU_ENTRY Status cuCtxAttach(Context** context, unsigned flags) {
 PTXEMU_ENTRY Status cuCtxDetach(Context* context) {
   bool is_last = true;
   query([&] {
-    is_last = live_context(context).attachments == 0;
-    if (!is_last) --context->attachments;
+    is_last = live_context(context).attachments == 0 && !is_primary(context);
+    if (context->attachments != 0) --context->attachments;
   });
   return is_last ? cuCtxDestroy_v2(context) : Status::success;
 }

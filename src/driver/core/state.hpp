@@ -107,6 +107,7 @@ inline std::uint64_t next_id() { return ++state().last_id; }
 std::vector<Context*>& live_contexts();
 
 Context& live_context(Context* handle);
+bool has_current_context();
 // The calling thread's context, which must be alive.
 Context& current_context();
 // The same, and no launch in it may have failed.

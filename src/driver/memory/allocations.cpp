@@ -165,7 +165,12 @@ PTXEMU_ENTRY Status cuMemAllocManaged(Address* address, std::size_t bytes, unsig
 
 PTXEMU_ENTRY Status cuMemFree_v2(Address address) {
   const Caller caller = address != Address{} ? Caller::here() : Caller();
-  return enter(act_to_free(address), [&](Context& context) {
+  return enter(act_to_free(address), [&] {
+    // The address says whose it is, for a thread that has no context.
+    const Allocation* const known = has_current_context() ? nullptr : allocation_at(address);
+    Context* const owner = known ? dynamic_cast<Context*>(known->owner()) : nullptr;
+    Context& context = owner ? *owner : current_context();
+    context.require_sound();
     if (address == Address{}) return;
     forbid_while_capturing(context);
     wait_and_free(context, allocation_to_free(address), caller);

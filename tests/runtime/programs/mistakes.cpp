@@ -25,6 +25,7 @@ constexpr const char* kernels = R"(.version 8.0 .target sm_90 .address_size 64
 .entry idle() { ret; }
 .entry stop() { trap; }
 .entry racy() { .shared .u32 cell; .reg .b32 %r; mov.u32 %r, %tid.x; st.shared.u32 [cell], %r; }
+.entry mark(.param .u64 p) { .reg .b64 %p; ld.param.u64 %p, [p]; st.u32 [%p], 1; }
 .entry endless(.param .u64 p) { .reg .b64 %p; ld.param.u64 %p, [p]; AGAIN: red.add.u32 [%p], 1; bra AGAIN; })";
 
 template <class Result = Status, class... Arguments>
@@ -117,6 +118,24 @@ void store_and_recover() {
   std::puts("recovered");
 }
 
+// The first half of it is being copied to.
+int* busy_buffer() {
+  int* pinned = nullptr;
+  int* const numbers = allocate();
+  call("cudaMemset", numbers, 0, std::size_t{64});
+  call("cudaMallocHost", &pinned, std::size_t{128});
+  call("cudaMemcpyAsync", pinned, numbers, std::size_t{64}, 2, nullptr);
+  return pinned;
+}
+
+void use_other_device() {
+  call("cudaSetDevice", 1);
+  int* numbers = allocate();
+  void* argument = static_cast<void*>(&numbers);
+  call("cudaSetDevice", 0);
+  call("cudaLaunchKernel", kernel("mark"), Dim3{1}, Dim3{1}, &argument, std::size_t{0}, nullptr);
+}
+
 char table_stand_in;
 std::array<char, 1024> on_host;
 
@@ -136,6 +155,29 @@ const std::map<std::string, void (*)()> steps{
        void* argument = static_cast<void*>(&flag);
        call("cudaLaunchKernel", kernel("endless"), Dim3{1}, Dim3{1}, &argument, std::size_t{0}, nullptr);
      }},
+    {"read-early",
+     [] {
+       int* const pinned = busy_buffer();
+       store(pinned + 16);
+       std::printf("%d\n", pinned[15]);
+     }},
+    {"save-early", [] { std::fwrite(busy_buffer(), 1, 128, std::tmpfile()); }},
+    {"read-beside",
+     [] {
+       int* const pinned = busy_buffer();
+       store(pinned + 16);
+       call("cudaDeviceSynchronize");
+       std::printf("%d\n", pinned[15]);
+     }},
+    {"peers", [] { call("cudaDeviceEnablePeerAccess", 1, 0); }},
+    {"use-other", use_other_device},
+    {"count",
+     [] {
+       int count = 0;
+       call("cudaGetDeviceCount", &count);
+       std::printf("%d devices\n", count);
+     }},
+    {"leak", [] { allocate(); }},
     {"block", [] { launch(kernel("idle"), 2048); }},
     {"stream", [] { launch(kernel("idle"), 1, destroyed_stream()); }},
     {"no-kernel", [] { launch(&on_host); }},
