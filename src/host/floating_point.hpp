@@ -10,19 +10,20 @@ namespace ptxemu::host {
 class DefaultFloatingPoint {
  public:
   DefaultFloatingPoint() {
-    if (depth++ > 0) return;  // Changing the mode is a third of an empty launch.
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
+    fegetmode(&mode_);
+    fesetmode(FE_DFL_MODE);
   }
+  // To save and restore the whole environment would be a tenth of a small launch.
   ~DefaultFloatingPoint() {
-    if (--depth == 0) std::fesetenv(&saved_);
+    if (const int raised = std::fetestexcept(FE_ALL_EXCEPT) & ~flags_; raised != 0) std::feclearexcept(raised);
+    fesetmode(&mode_);
   }
   DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
   DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
 
  private:
-  static inline thread_local unsigned depth = 0;
-  std::fenv_t saved_{};
+  femode_t mode_{};
+  const int flags_ = std::fetestexcept(FE_ALL_EXCEPT);
 };
 
 }  // namespace ptxemu::host

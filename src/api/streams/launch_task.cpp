@@ -15,6 +15,7 @@ constexpr std::chrono::milliseconds first_turn{1000}, later_turn{20};
 checkers::CheckedKernel& watched_kernel(KernelState& kernel, bool optimise) {
   auto& kept = optimise ? kernel.watched : kernel.unoptimised;
   if (!kept) {
+    const host::DefaultFloatingPoint floating_point;
     const ModuleState& module = kernel.module;
     kept = std::make_unique<checkers::CheckedKernel>(
         lower::lower(module.checked, kernel.function, module.placement,
@@ -35,6 +36,7 @@ checkers::CheckedKernel* watched_kernel_for(KernelState& kernel, const LaunchCon
 // It is made when it is first needed.
 const engine::Executable& unwatched_code(KernelState& kernel) {
   if (!kernel.code) {
+    const host::DefaultFloatingPoint floating_point;
     const ModuleState& module = kernel.module;
     kernel.code = std::make_unique<engine::Executable>(
         lower::lower(module.checked, kernel.function, module.placement, {.preloads = true}),
@@ -224,7 +226,7 @@ queue::Progress LaunchTask::go_on(queue::Job& job, queue::Budget budget) {
 
 queue::Progress LaunchTask::advance(queue::Job& job, queue::Budget budget) {
   if (has_ended_ || !account_.is_wanted()) return queue::Progress::finished;
-  const host::DefaultFloatingPoint floating_point;
+
   try {
     return go_on(job, budget);
   } catch (const std::bad_alloc&) {

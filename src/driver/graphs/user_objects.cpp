@@ -40,7 +40,8 @@ void Graph::retain(UserObject& object, unsigned count) {
 }
 
 void Graph::release(UserObject& object, unsigned count) {
-  if ((references[&object] -= count) == 0) references.erase(&object);
+  references[&object] -= count;
+  if (references[&object] == 0) references.erase(&object);
   object.of_graphs -= count;
   destroy_if_unused(object);
 }
