@@ -27,10 +27,17 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 endif()
 
+# A wheel brings the libraries that it needs, and theirs, which only the older kind of search path reaches.
+if(SKBUILD)
+  set(CMAKE_BUILD_RPATH "$ORIGIN;$ORIGIN/..;$ORIGIN/../lib")
+  add_link_options(LINKER:--disable-new-dtags)
+endif()
+
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
 
 add_subdirectory(src)
+add_subdirectory(python)
 include(cmake/package.cmake)
 
 if(PTXEMU_BUILD_TESTS)

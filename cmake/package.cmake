@@ -18,10 +18,15 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
+if(SKBUILD)
+  include(${CMAKE_CURRENT_LIST_DIR}/wheel.cmake)
+  return()
+endif()
+
 # The installed tree has the layout of the build tree, and finds its parts relative to itself.
 set_target_properties(ptxemu_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
 install(TARGETS ptxemu ptxemu_cli ptxemu_gtest EXPORT ptxemuTargets RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/ptxemu DESTINATION lib USE_SOURCE_PERMISSIONS)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/ptxemu DESTINATION lib USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY include/ptxemu DESTINATION include)
 install(DIRECTORY docs ptx-tests DESTINATION share/doc/ptxemu)
 

@@ -33,3 +33,18 @@ function(ptxemu_part_test name)
   target_link_libraries(${name}_test PRIVATE ptxemu_options GTest::gmock_main ${part_USES})
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
+
+# ptxemu_other_name(FILE TARGET): an empty library that brings in the drop-in TARGET. It has the version by which
+# programs ask for the symbols of FILE, and the loader then takes them from TARGET.
+function(ptxemu_other_name file target)
+  set(source ${PROJECT_BINARY_DIR}/other_names/${file})
+  file(CONFIGURE OUTPUT ${source}.cpp CONTENT "")
+  string(REPLACE - _ version ${file})
+  file(CONFIGURE OUTPUT ${source}.map CONTENT "${version} {};\n")
+  add_library(name_${file} SHARED ${source}.cpp)
+  ptxemu_drop_in(name_${file} ${file} ${source}.map)
+  set_target_properties(name_${file} PROPERTIES PREFIX "" SUFFIX "" UNITY_BUILD OFF)
+  target_link_libraries(name_${file} PRIVATE ${target})
+  target_link_options(name_${file} PRIVATE LINKER:--no-as-needed)
+  add_dependencies(ptxemu_drop_ins name_${file})
+endfunction()

@@ -1,4 +1,5 @@
 ptxemu_part(api USES ptxemu_checkers ptxemu_image)
+set_source_files_properties(c_interface.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The library that users link. It exports what is marked PTXEMU_API, and nothing else. Structs may grow from one
 # minor release to the next, so each has a name of its own for the loader.

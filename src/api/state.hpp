@@ -37,6 +37,7 @@ struct DeviceState {
   std::recursive_mutex& mutex =
       machine->mutex;  // For all below, and for what modules and kernels work out late.
   memory::AddressSpace memory;
+  memory::DeclaredPools pools;
   std::shared_ptr<memory::Journal> journal = new_journal();  // Of the last launch that was watched.
   std::size_t stack_bytes = 1024;
   std::uint64_t launches = 0;

@@ -75,6 +75,8 @@ void CheckedRun::add_observers(Attempt& attempt) {
     all.push_back(tracer(launch_));
   if (config.watch) all.push_back(last_writer_finder(launch_));
   if (checks.any() && launch_.memory.has_padded_rows()) all.push_back(padding_checker());
+  if (checks.any() && checking_.pools && !checking_.pools->empty())
+    all.push_back(pool_checker(*checking_.pools));
   if (checks.any() && kernel_->has_frames) all.push_back(frame_checker(launch_));
   if (checks.uninitialized) all.push_back(uninitialized_checker());
   if (checks.race && kernel_->hands_over) all.push_back(handover_checker(launch_));

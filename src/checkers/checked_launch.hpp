@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "checkers/checkers.hpp"
+#include "checkers/pools.hpp"
 #include "checkers/race/load_uses.hpp"
 #include "checkers/screen/screen.hpp"
 #include "checkers/streams/recorder.hpp"
@@ -43,6 +44,7 @@ struct Checking {
   memory::Journal& journal;
   unsigned schedules = 0;  // As in DeviceOptions.
   std::optional<Recording> recording{};
+  const memory::DeclaredPools* pools = nullptr;
 };
 
 class CheckedRun {

@@ -38,6 +38,7 @@ struct ExecRequest {
   std::string blocks;
   std::string sarif;
   std::string coverage;
+  std::string autotune;
   bool time = false;
   bool leaks = false;
   bool show_known = false;
@@ -94,6 +95,7 @@ void lead_clients_to(const std::filesystem::path& folder, const TallyFile& tally
   set_default("CUPY_ACCELERATORS", "");
   put_first("PYCUDA_DEFAULT_NVCC_FLAGS", "-lineinfo", ' ');
   set_variable("JULIA_CUDA_USE_COMPAT", "false");
+  set_default("NVTX_INJECTION64_PATH", folder / "libcuda.so.1");
   set_default("OCELOT_PATH", folder / "libcuda.so.1");
 }
 
@@ -104,6 +106,12 @@ void pass_on_options(const ExecRequest& request, const DeviceOptions& options) {
   if (!options.gpu.empty()) const Device refuses_a_driver_that_lacks_the_gpu(options);
   if (!options.suppress.empty()) setenv("PTXEMU_SUPPRESS", absolute(options.suppress).c_str(), 1);
   if (!options.report.empty()) setenv("PTXEMU_REPORT", absolute(options.report).c_str(), 1);
+  // A test that runs this command judges the outcome by itself.
+  for (const char* of_runner : {"PTXEMU_LISTENER", "PTXEMU_EXPECTED"}) unsetenv(of_runner);
+  if (!request.autotune.empty()) setenv("PTXEMU_AUTOTUNE", request.autotune.c_str(), 1);
+  if (const std::string how = host::variable("PTXEMU_AUTOTUNE");
+      !how.empty() && how != "first" && how != "all")
+    throw UsageError("--autotune {}: it is `first` or `all`", how);
   if (request.capture.empty()) {
     if (!request.capture_kernel.empty()) throw UsageError("--capture-kernel needs --capture DIR");
     return;
@@ -188,6 +196,8 @@ Subcommand exec_subcommand() {
            SarifFile::option(request->sarif),
            {"--coverage", "FILE", "Write the kernels' line and branch coverage in lcov's format",
             &request->coverage},
+           {"--autotune", "first|all",
+            "Which configurations of an autotuned Triton kernel run (default: first)", &request->autotune},
            {"--capture", "DIR", "Save each launch that has a finding as a test in DIR", &request->capture},
            {"--capture-kernel", "NAME", "Also save launches of this kernel, with their results",
             &request->capture_kernel}}),

@@ -25,8 +25,6 @@ ptxemu_drop_in(ptxemu_redirect ptxemu_redirect ${CMAKE_CURRENT_SOURCE_DIR}/redir
 target_compile_options(ptxemu_redirect PRIVATE -fno-sanitize=all -fno-exceptions -U_GLIBCXX_ASSERTIONS)
 target_link_options(ptxemu_redirect PRIVATE -fno-sanitize=all LINKER:--as-needed)
 
-configure_file(python/sitecustomize.py ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/ptxemu/python/sitecustomize.py COPYONLY)
-
 # All that `ptxemu exec` needs.
 add_custom_target(ptxemu_drop_ins)
 add_dependencies(ptxemu_drop_ins ptxemu_cudart12 ptxemu_cudart13 ptxemu_redirect)

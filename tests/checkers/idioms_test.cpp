@@ -27,6 +27,13 @@ TEST(Idioms, EachIsCleanAndItsTwinIsARace) {
         "st.shared.u32 [%own], %t; bar.warp.sync -1;\nxor.b32 %b, %own, 4; ld.shared.u32 %a, [%b];\n{}\n"
         "add.u32 %a, %a, 9; st.shared.u32 [%own], %a;",
         "", "shfl.sync.bfly.b32 %a, %a, 1, 31, -1;", "write after read"},
+       // Two warps store one reduction, whose lanes differ by its rounding.
+       {1, 64,
+        ".reg .f32 %x<5>; and.b32 %a, %t, {}; add.u32 %b, %a, 3; cvt.rn.f32.u32 %x0, %b; rcp.rn.f32 %x1, "
+        "%x0;\n"
+        "mul.rn.f32 %x2, %x1, %x1; shfl.sync.bfly.b32 %x3, %x2, 1, 31, -1; fma.rn.f32 %x4, %x1, %x1, %x3;\n"
+        "and.b32 %c, %t, 30; mad.lo.u32 %s, %c, 4, %s; st.shared.f32 [%s], %x4;",
+        "63", "31", "write after write"},
        // The last block resets the ticket.
        {4, 1, "atom.add.u32 %a, [%w], 1; setp.eq.u32 %p, %a, {};\n@%p st.u32 [%w], 0;", "0", "3", "`w` + 0"},
        // A swap of one byte of a word, beside a plain store.

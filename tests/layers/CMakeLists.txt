@@ -19,6 +19,7 @@ set(target_of_cli commands)
 set(target_of_driver cuda)
 set(also_for_runtime driver host report)  # It is built on the driver's headers, and finds its library by name.
 set(also_for_nvml driver report)
+set(also_for_libraries driver host)
 file(GLOB folders LIST_DIRECTORIES true RELATIVE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/*)
 list(REMOVE_ITEM folders CMakeLists.txt)
 foreach(folder IN LISTS folders)

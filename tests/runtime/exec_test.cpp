@@ -60,8 +60,9 @@ TEST_F(Exec, AFileThatCannotBeWrittenIsNamedAndFailsTheRun) {
 
 TEST_F(Exec, TheLibrariesExportOnlyTheirApi) {
   for (const auto& [library, api] :
-       {std::pair("libptxemu.so", "_Z(T[ISV])?NK?6ptxemu"),
-        {"ptxemu/libcuda.so.1", "cu[A-Z]|ptx_run$|ptxemu_"},
+       {std::pair("libptxemu.so", "_Z(T[ISV])?NK?6ptxemu|ptxemu_"),
+        {"ptxemu/libcuda.so.1", "cu[A-Z]|ptx_run$|ptxemu_|InitializeInjectionNvtxExtension$"},
+        {"ptxemu/libptxemu_libraries.so", "cu(blas|rand)[A-Z]"},
         {"ptxemu/libcudart.so.12", "(__)?cuda[A-Z]|ptxemu_runtime_release|libcudart"},
         {"ptxemu/libcudart.so.13", "(__)?cuda[A-Z]|ptxemu_runtime_release|libcudart"},
         {"ptxemu/libnvidia-ml.so.1", "nvml[A-Z]"},

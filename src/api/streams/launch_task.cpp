@@ -137,6 +137,7 @@ void LaunchTask::begin(queue::Job& job) {
   journal_ = device_.journal;
   checkers::Checking checking{machine_.engine, device_.checks, device_.suppressions, *journal_,
                               device_.options.schedules};
+  checking.pools = &device_.pools;
   if (device_.checks.race &&
       (!account_.is_awaited || !machine_.timeline.empty() || machine_.scheduler.pending() > 1 || runtime_)) {
     checking.recording.emplace(checkers::Recording{machine_.timeline, !account_.handling.is_alone || runtime_,

@@ -135,14 +135,21 @@ bool Judge::writes_the_same(const Area& area, const Stamp& earlier, const Stamp&
       earlier.thread < later.thread &&
       (cta_.active().lanes[earlier.thread / warp_size] >> earlier.thread % warp_size & 1) != 0 &&
       cta_.registers.get(op.sources[0], earlier.thread) == cta_.registers.get(op.sources[0], later.thread);
-  if (is_in_same_step && ((earlier.thread ^ later.thread) & ~step.access.butterfly) == 0) return true;
   const std::uint64_t first = running_->offset(later.thread);
-  for (std::uint64_t offset = at; offset < at + size; ++offset) {
-    const std::byte there =
-        is_in_same_step ? stored_byte(cta_, *running_, earlier.thread, offset - first) : area.host[offset];
-    if (there != stored_byte(cta_, *running_, later.thread, offset - first)) return false;
+  const auto stores_what_is_there = [&](std::uint32_t thread) {
+    for (std::uint64_t offset = at; offset < at + size; ++offset) {
+      const std::byte there =
+          is_in_same_step ? stored_byte(cta_, *running_, earlier.thread, offset - first) : area.host[offset];
+      if (there != stored_byte(cta_, *running_, thread, offset - first)) return false;
+    }
+    return true;
+  };
+  // The lanes of one reduction differ only by rounding, so any of them may stand for the later one.
+  const std::uint32_t butterfly = earlier.op == later.op ? step.access.butterfly : 0;
+  for (std::uint32_t flipped = butterfly; flipped != 0; flipped = (flipped - 1) & butterfly) {
+    if (stores_what_is_there(later.thread ^ flipped)) return true;
   }
-  return true;
+  return stores_what_is_there(later.thread);
 }
 
 void Judge::report(const Area& area, const Stamp& earlier, const Stamp& later, std::uint64_t at,

@@ -57,11 +57,18 @@ bool change_registered(const Use& use) noexcept {
   }
 }
 
+// Wheels hold machine code for many GPUs and PTX for the newest alone, and their users cannot rebuild them.
+Code registered_code(const void* wrapper) {
+  Code code = code_at(wrapper);
+  code.takes_stand_in = !with_registered([&](CodeByWrapper& all) { return all[wrapper].own; });
+  return code;
+}
+
 Library* load_once(const void* wrapper) {
   if (const auto refusal = with_registered([&](CodeByWrapper& all) { return all[wrapper].refusal; }))
     std::rethrow_exception(refusal);
   try {
-    return state().objects.make<Library>(code_at(wrapper), JitLogs());
+    return state().objects.make<Library>(registered_code(wrapper), JitLogs());
   } catch (const Error& error) {
     if (error.status() != Status::out_of_memory)
       with_registered([&](CodeByWrapper& all) { all[wrapper].refusal = std::current_exception(); });

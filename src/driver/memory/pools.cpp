@@ -43,12 +43,28 @@ Allocation::Kind kind_in(const Pool* pool) {
   return !pool || pool->properties.location.is_device() ? Allocation::Kind::device : Allocation::Kind::pinned;
 }
 
+// PyTorch's programs count on its usual allocator, whose memory is there from the capture on, and for as long
+// as the graph.
+std::atomic<bool> allocates_at_capture = false;
+
+Address allocate_beside_graph(Stream& stream, const Caller& caller, Pool& pool, std::size_t bytes) {
+  const Memory memory = device(stream.context().ordinal).allocate_bytes(bytes, {}, caller.origin()());
+  submit(stream, caller, OwnWork{[memory](const Turn&) {}});
+  stream.context().make<Allocation>(memory, Allocation::Kind::device)->pool = &pool;
+  pool.most_used = std::max(pool.most_used, pool.used += bytes);
+  return memory.address();
+}
+
 // With no pool, the current one of the stream's device.
 Status allocate_in_order(Address* address, std::size_t bytes, std::optional<Pool*> given, Stream* handle) {
   return enter_stream(Act::call, handle, [&](Stream& stream, const Caller& caller) {
     out(address) = {};
     if (bytes == 0) return;
     Pool& pool = pool_of(given.value_or(pools_of(stream.context().ordinal).current));
+    if (stream.capture && allocates_at_capture) {
+      *address = allocate_beside_graph(stream, caller, pool, bytes);
+      return;
+    }
     const std::string origin = caller.origin()();
     const bool is_on_device = kind_in(&pool) == Allocation::Kind::device;
     const Allocate work =
@@ -131,6 +147,8 @@ void enqueue(const Turn& turn, const Free& work) {
   turn.submit(std::move(chore));
 }
 
+PTXEMU_ENTRY void ptxemu_allocate_at_capture() { allocates_at_capture = true; }
+
 PTXEMU_ENTRY Status cuMemAllocAsync(Address* address, std::size_t bytes, Stream* stream) {
   return allocate_in_order(address, bytes, std::nullopt, stream);
 }
@@ -142,8 +160,11 @@ PTXEMU_ENTRY Status cuMemAllocFromPoolAsync(Address* address, std::size_t bytes,
 PTXEMU_EXPORT_PTSZ(cuMemAllocFromPoolAsync);
 
 PTXEMU_ENTRY Status cuMemFreeAsync(Address address, Stream* handle) {
-  return enter_stream(act_to_free(address), handle,
-                      [&](Stream& stream, const Caller& caller) { submit(stream, caller, Free{address}); });
+  return enter_stream(act_to_free(address), handle, [&](Stream& stream, const Caller& caller) {
+    if (stream.capture && allocates_at_capture && address != Address{})
+      return allocation_to_free(address).destroy();
+    submit(stream, caller, Free{address});
+  });
 }
 PTXEMU_EXPORT_PTSZ(cuMemFreeAsync);
 

@@ -8,6 +8,7 @@
 #include "driver/telling/refusals.hpp"
 #include "host/files.hpp"
 #include "ptxemu/inspect.hpp"
+#include "ptxemu/stand_in.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -155,6 +156,12 @@ void JitLogs::write(std::string_view info, std::string_view errors) const {
 Module load_code(const Code& code, const JitLogs& logs) {
   return load_or_refuse(code, logs, [&]() -> Module {
     const std::vector<std::string_view> images(code.images.begin(), code.images.end());
+    if (code.takes_stand_in && images.size() == 1) {
+      if (std::optional<Module> stand_in = load_stand_in(device(), images[0], code.name)) {
+        note_for_summary("in installed packages, PTX for a newer GPU has stood in for machine code");
+        return *std::move(stand_in);
+      }
+    }
     Module module = device().link(images, code.name, code.ptxas_options);
     logs.write(logs.wants_info() ? to_text(module.warnings()) : "", {});
     return module;

@@ -13,6 +13,7 @@ struct Code {
   std::string name = "<ptx>";
   std::vector<std::string> images;
   std::vector<std::string> ptxas_options;
+  bool takes_stand_in = false;  // See ptxemu/stand_in.hpp.
 };
 
 Code code_at(const void* image);

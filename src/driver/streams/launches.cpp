@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "driver/host_work/faults.hpp"
 #include "driver/modules/modules.hpp"
 #include "driver/saved/saved_launch.hpp"
 #include "driver/streams/streams.hpp"
@@ -98,7 +99,7 @@ struct Follower {
     const std::string& name = kernel.info().name;
     if (!result.refusal.empty())
       on_behalf_of(name, [&] { throw Error(result.status, std::move(result.refusal), {}); });
-    if (context.error == Status::success) context.error = result.status;
+    if (context.error == Status::success) context.error = fault_to_keep(result.status);
     if (std::exchange(is_first, false) || result.counters.blocks != 0)
       account_for(name, std::exchange(shape, {}), result);
     tell(result);

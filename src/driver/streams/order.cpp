@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "driver/host_work/faults.hpp"
 #include "driver/streams/streams.hpp"
 
 namespace ptxemu::driver {
@@ -109,7 +110,7 @@ Handling Turn::handling() const {
   return {.is_wanted = [own, id = own->id] { return own->id == id && own->error == Status::success; },
           .take =
               [own](const LaunchResult& result) {
-                if (own->error == Status::success) own->error = result.status;
+                if (own->error == Status::success) own->error = fault_to_keep(result.status);
                 tell(result);
               },
           .is_alone = is_alone};

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "driver/modules/kernel_names.hpp"
+#include "driver/telling/listener.hpp"
 #include "driver/telling/tally.hpp"
 #include "driver/telling/telling.hpp"
 #include "host/coverage.hpp"
@@ -55,6 +56,7 @@ void ask_for_coverage(const Module& module, LaunchConfig& config) {
 void account_for(const std::string& kernel, const LaunchConfig& config, const LaunchResult& result) {
   host::Tally& all = tally();
   ++all.launches;
+  pass_on_launch(kernel);
   for (const Finding& finding : result.known_findings) tell_of_known(finding);
   if (!result.coverage.empty()) save_coverage(result.coverage);
   if (config.blocks) {

@@ -38,7 +38,7 @@ std::vector<HostFrame> symbolize(void* return_address) {
   if (holders.empty()) return {};
   const LoadedObject& object = holders[0];
   const std::string_view file = file_name(object.path);
-  for (const char* own : {"libcuda.so", "libcudart.so", "libptxemu.so", "libc.so"}) {
+  for (const char* own : {"libcuda.so", "libcudart.so", "libptxemu", "libc.so"}) {
     if (file.starts_with(own)) return {};
   }
 

@@ -2,9 +2,12 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <link.h>
 
+#include <algorithm>
 #include <cstddef>
 
+#include "driver/abi/exports.hpp"
 #include "driver/telling/call_site.hpp"
 
 namespace ptxemu::driver {
@@ -28,6 +31,9 @@ class PythonFunction {
 struct Python {
   PythonFunction<int> is_running{"Py_IsInitialized"};
   PythonFunction<void*> thread_state{"PyGILState_GetThisThreadState"};
+  PythonFunction<int> holds_lock{"PyGILState_Check"};
+  PythonFunction<int> stop_collecting{"PyGC_Disable"};
+  PythonFunction<int> start_collecting{"PyGC_Enable"};
   PythonFunction<int> lock{"PyGILState_Ensure"};
   PythonFunction<void, int> unlock{"PyGILState_Release"};
   PythonFunction<PythonObject*> pending_error{"PyErr_Occurred"};
@@ -52,16 +58,38 @@ struct Python {
   }
 };
 
+// PyTorch's allocators call us under locks of their own, for which another thread may wait while it holds
+// Python's.
+bool is_in_pytorchs_allocator() {
+  constexpr std::size_t depth = 24;
+  const std::vector<void*> addresses = return_addresses();
+  return std::ranges::any_of(
+      std::span(addresses).first(std::min(depth, addresses.size())), [](void* address) {
+        dl_find_object object{};
+        return _dl_find_object(address, &object) == 0 &&
+               std::string_view(object.dlfo_link_map->l_name).ends_with("/libc10_cuda.so");
+      });
+}
+
+// Never destroyed, since programs call CUDA from the destructors of their threads' variables.
+thread_local host::CallSite* noted_site = nullptr;
+
 }  // namespace
 
 bool is_installed_in_python(std::string_view path) {
-  return path.starts_with("<frozen") || path.find("/lib/python3") != std::string_view::npos;
+  return path.starts_with("<frozen") || path.find("/lib/python3") != std::string_view::npos ||
+         path.find("/lib/ptxemu/python/") != std::string_view::npos ||
+         path.find("/torch/lib/") != std::string_view::npos;
 }
 
 std::optional<host::CallSite> python_call_site() {
   static const Python python;
   if (python.is_running() == 0 || python.thread_state() == nullptr) return {};
+  if (noted_site) return *noted_site;
+  if (python.holds_lock() == 0 && is_in_pytorchs_allocator()) return host::CallSite{"PyTorch's allocator"};
   const int held = python.lock();
+  // Asking for a frame allocates, and a collection could free memory of the allocator that is calling us.
+  const bool was_collecting = python.stop_collecting() != 0;
   std::optional<SourceLine> site;
   PythonObject* frame = python.pending_error() ? nullptr : python.top_frame(python.thread_state());
   while (frame) {
@@ -72,9 +100,18 @@ std::optional<host::CallSite> python_call_site() {
     python.release(frame);
     frame = next;
   }
+  if (was_collecting) python.start_collecting();
   python.unlock(held);
   if (!site) return {};
   return host::CallSite{fmt::format("{} ({}:{})", site->function, site->file, site->line), {*site}};
+}
+
+// While it is on, all of this thread's calls count as made where Python is now.
+PTXEMU_ENTRY void ptxemu_hold_call_site(bool on) {
+  delete std::exchange(noted_site, nullptr);
+  if (!on) return;
+  if (std::optional<host::CallSite> site = python_call_site())
+    noted_site = new host::CallSite(std::move(*site));
 }
 
 }  // namespace ptxemu::driver

@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <tuple>
 
+#include "driver/telling/listener.hpp"
+#include "driver/telling/logs.hpp"
 #include "driver/telling/tally.hpp"
 #include "host/environment.hpp"
 #include "host/files.hpp"
@@ -94,6 +96,9 @@ std::string innermost_call(const std::string& calls) {
 std::string headline(const Finding& finding) {
   if (finding.kernel.empty())
     return fmt::format("{}, in {}", finding.message, innermost_call(finding.launched_from));
+  if (!finding.has_thread && finding.place.ptx_line == 0)
+    return fmt::format("{} in {}, from {}", shortened(finding.message),
+                       shortened(function_name(finding.kernel)), innermost_call(finding.launched_from));
   return fmt::format("{} in {}, at {}, launched from {}", shortened(finding.message),
                      shortened(function_name(finding.kernel)), place_text(finding.place),
                      innermost_call(finding.launched_from));
@@ -109,6 +114,7 @@ std::string headline(const host::Incident& incident) {
 // `felt` says that the program gets an error by it, which a process must not meet with no word of why.
 template <class Problem, class Entries>
 void count_and_explain(const Problem& problem, Entries& entries, std::string_view prefix, bool felt) {
+  if (pass_on(problem)) return;
   const std::uint64_t key = key_of(problem);
   // What needs memory comes first, since what has been met is never counted again.
   const std::string line = headline(problem), suppression = host::suppression_for(problem);
@@ -158,7 +164,15 @@ void tell(const LaunchResult& result) {
   say(result.report_failure);
 }
 
+void tell_own(const Finding& finding) {
+  const Files& files = Files::get();
+  if (finding.status == Status::success && files.suppressions.covers(finding)) return;
+  tell(finding);
+  append_for_command(files.report.native(), to_json(finding) + '\n');
+}
+
 void tell(const host::Incident& incident) {
+  log_error(main_diagnostic(incident).message);
   if (const auto reason = host::why_known(incident))
     return count_known(*reason, [&] { return fmt::format("known: {}\n", printable(headline(incident))); });
   const Files& files = Files::get();

@@ -18,6 +18,8 @@ void tell(const Finding& finding);
 void tell(const LaunchResult& result);
 // One of LaunchResult::known_findings.
 void tell_of_known(const Finding& finding);
+// One that the library has not seen, and so has neither suppressed nor put in the report.
+void tell_own(const Finding& finding);
 // Unless it is suppressed or known. Under `exec` it is a line of the report too.
 void tell(const host::Incident& incident);
 // For one that there is no memory to describe.

@@ -28,6 +28,10 @@ bool is_own_function(const Elf64_Sym& symbol) {
   return ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && !is_imported(symbol);
 }
 
+Code code_of(const Elf64_Sym& symbol, std::uintptr_t base) {
+  return {reinterpret_cast<const unsigned char*>(base + symbol.st_value), symbol.st_size};
+}
+
 SymbolTable symbols_of(const LoadedObject& object, Elf64_Word type) {
   const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(object.file.data());
   const auto sections = object.part<Elf64_Shdr>(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
@@ -42,8 +46,7 @@ void use_functions_of(const SymbolTable& table, std::uintptr_t base, UseCopy* us
   RuntimeCopy copy;
   for (const Elf64_Sym& symbol : table.symbols) {
     if (is_own_function(symbol) && RuntimeCopy::is_public(table.name_of(symbol))) {
-      copy.add(table.name_of(symbol),
-               {reinterpret_cast<const unsigned char*>(base + symbol.st_value), symbol.st_size});
+      copy.add(table.name_of(symbol), code_of(symbol, base));
     }
   }
   use(copy);
@@ -57,6 +60,13 @@ bool find_by_symbols(const LoadedObject& object, UseCopy* use) {
   if (!table.lists("__cudaRegisterFatBinary", is_own_function)) return false;
   if (!table.lists("ptxemu_runtime_release", is_own_function)) use_functions_of(table, object.base, use);
   return true;
+}
+
+void for_each_export(const LoadedObject& object, void* data, void (*use)(void*, const char*, Code)) {
+  const SymbolTable table = symbols_of(object, SHT_DYNSYM);
+  for (const Elf64_Sym& symbol : table.symbols) {
+    if (is_own_function(symbol)) use(data, table.name_of(symbol), code_of(symbol, object.base));
+  }
 }
 
 bool may_hold_a_runtime(const LoadedObject& object) {

@@ -12,11 +12,16 @@ namespace {
 using Compile = int (*)(void*, int, const char* const*);
 
 // What the loader would have found without us: in the global scope, or else among the caller's libraries.
+// A caller that has none has found us by dlsym, and would have gone on to the copy that is loaded.
 void* real_function(const char* name, const void* caller) {
   if (void* next = dlsym(RTLD_NEXT, name)) return next;
   Dl_info object{};
   void* library = dladdr(caller, &object) != 0 ? dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-  return library ? dlsym(library, name) : nullptr;
+  if (void* own = library ? dlsym(library, name) : nullptr) return own;
+  for (const char* file : {"libnvrtc.so.13", "libnvrtc.so.12"}) {
+    if (void* loaded = dlopen(file, RTLD_LAZY | RTLD_NOLOAD)) return dlsym(loaded, name);
+  }
+  return nullptr;
 }
 
 bool keeps_ptx(const char* option) {

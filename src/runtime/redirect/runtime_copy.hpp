@@ -55,6 +55,7 @@ using UseCopy = void(const RuntimeCopy&);
 
 // False if its symbols show no runtime, neither NVIDIA's nor ours.
 bool find_by_symbols(const LoadedObject& object, UseCopy* use);
+void for_each_export(const LoadedObject& object, void* data, void (*use)(void* data, const char* name, Code));
 // Whether it asks the C library for the rare functions that every static runtime needs.
 bool may_hold_a_runtime(const LoadedObject& object);
 // It leaves out a copy that is not laid out as expected.

@@ -1,0 +1,1 @@
+"""What `ptxemu exec` changes in the frameworks that a Python program imports. See sitecustomize.py."""
