@@ -40,7 +40,8 @@ struct ContextContents {
   std::optional<Queue> root;  // All of its queues branch off this.
   // The ends of the work of the legacy stream; of that and the blocking streams; and of the other streams.
   Point legacy_work, blocking_work, other_work;
-  Point barrier;  // All new work comes after it.
+  Point staged_copy;  // The last from pageable memory whose call has no Async.
+  Point barrier;      // All new work comes after it.
 };
 
 // The object outlives the context, so that a thread that still has it as current is told so.
