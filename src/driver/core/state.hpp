@@ -40,8 +40,8 @@ struct ContextContents {
   std::optional<Queue> root;  // All of its queues branch off this.
   // The ends of the work of the legacy stream; of that and the blocking streams; and of the other streams.
   Point legacy_work, blocking_work, other_work;
-  Point staged_copy;  // The last from pageable memory whose call has no Async.
-  Point barrier;      // All new work comes after it.
+
+  Point barrier;  // All new work comes after it.
 };
 
 // The object outlives the context, so that a thread that still has it as current is told so.
@@ -84,6 +84,7 @@ struct State {
   std::vector<DeviceSlot> devices;  // By ordinal.
   bool launches_block = false;      // CUDA_LAUNCH_BLOCKING.
   bool has_side_streams = false;    // Some stream has been made that the legacy stream does not wait for.
+  Point staged_copy;                // The last from pageable memory whose call has no Async.
   unsigned callers = 0;             // The threads that have called.
   std::string refused_kernel;       // Of the call that is failing.
   std::uint64_t last_id = 0;

@@ -133,8 +133,7 @@ PTXEMU_ENTRY Status cuMemAlloc_v2(Address* address, std::size_t bytes) {
     const std::string origin = call_site();
     require(address && bytes > 0);
     forbid_while_capturing(context);
-    // It takes far longer than the rest of such a copy, and NVIDIA's own samples count on that.
-    std::exchange(context.staged_copy, {}).query();
+    outlast_staged_copy();
     *address =
         context.make<Allocation>(device().allocate_bytes(bytes, {}, origin), Kind::device)->memory.address();
   });

@@ -35,7 +35,7 @@ void copy_in_stream(Stream* handle, const Caller& caller, const Copy& copy) {
   if (to == pageable || is_of_host || (is_implied(handle) && (from == shared || to == shared)))
     return synchronize(stream);
   transfer->stage_if_pending();
-  if (is_implied(handle) && from == pageable) stream.context().staged_copy = stream.last;
+  if (is_implied(handle) && from == pageable) state().staged_copy = stream.last;
 }
 
 Status submit_copy(const Copy* copy, Stream* handle) {

@@ -84,12 +84,15 @@ void submit(Stream& stream, const Caller& caller, Work work, bool starts_early) 
       starts_early);
 }
 
+void outlast_staged_copy() { std::exchange(state().staged_copy, {}).query(); }
+
 void wait_for(const Point& point) {
   const auto unlocked = [](const std::function<void()>& sleep) {
     const Unlocked meanwhile;
     sleep();
   };
   point.synchronize({.around_sleep = unlocked, .others_may_submit = state().callers > 1});
+  outlast_staged_copy();
   keep_work_going();
 }
 

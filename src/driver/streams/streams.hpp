@@ -89,6 +89,9 @@ void submit(Stream& stream, const Caller& caller, Work work, bool starts_early =
 
 // These let go of the lock while they wait, so handles have to be looked up again.
 void wait_for(const Point& point);
+// An allocation, or a wait for anything, takes longer than what is left of such a copy. NVIDIA's samples
+// count on that.
+void outlast_staged_copy();
 // Fails if a launch in its context has.
 void synchronize(Stream& stream);
 // Fails with not_ready unless it has been passed.
