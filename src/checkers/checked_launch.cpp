@@ -68,7 +68,8 @@ void CheckedRun::add_observers(Attempt& attempt) {
   if (checks.race)
     attempt.screen = add(
         std::make_unique<Screen>(launch_, kernel_->screened, lessons, kernel_->lessons, checking_.journal));
-  if (checking_.recording && launch_.code.cache_entries != 0) attempt.recorder = add(std::make_unique<Recorder>(launch_, *checking_.recording));
+  if (checking_.recording && launch_.code.cache_entries != 0)
+    attempt.recorder = add(std::make_unique<Recorder>(launch_, *checking_.recording));
   if (config.coverage) all.push_back(coverage_counter(launch_));
   if (config.statistics) all.push_back(statistics_counter(launch_));
   if (config.trace && !first_ && restarts_ == 0 && schedules_tried_ == checking_.schedules)

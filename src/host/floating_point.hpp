@@ -15,7 +15,8 @@ class DefaultFloatingPoint {
   }
   // To save and restore the whole environment would be a tenth of a small launch.
   ~DefaultFloatingPoint() {
-    if (const int raised = std::fetestexcept(FE_ALL_EXCEPT) & ~flags_; raised != 0) std::feclearexcept(raised);
+    if (const int raised = std::fetestexcept(FE_ALL_EXCEPT) & ~flags_; raised != 0)
+      std::feclearexcept(raised);
     fesetmode(&mode_);
   }
   DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;

@@ -27,8 +27,6 @@ class LaunchTask final : public queue::Task {
              Account account);
   ~LaunchTask() override;
 
-  
-
   const std::vector<Diagnostic>& unimplemented() const { return launch_.code.unimplemented; }
 
   queue::Progress advance(queue::Job& job, queue::Budget budget) override;
