@@ -9,8 +9,8 @@ namespace {
 
 const std::vector<std::string> every_call{
 #define X(name, ...) #name,
-#define Z(name, ...) #name, #name "_ptsz",
-#define D(name, ...) #name, #name "_ptds",
+#define Z(name, ...) #name, (#name "_ptsz"),
+#define D(name, ...) #name, (#name "_ptds"),
 #include "driver/abi/symbols.def"
 #include "runtime/symbols.def"
 #undef X
