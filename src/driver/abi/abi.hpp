@@ -126,6 +126,15 @@ struct MemoryLocation {
 
 enum class AllocationType { pinned = 1, managed };
 
+// The one type of shareable handle that the devices have.
+inline constexpr int file_handle = 1;
+
+struct MulticastProperties {
+  unsigned devices;
+  std::size_t bytes;
+  std::uint64_t handle_types, flags;
+};
+
 // The start of the properties of a pool, and of physical memory.
 struct PoolProperties {
   AllocationType allocation_type;

@@ -26,7 +26,7 @@ enum class Attribute {
   reserved_shared = 111, sparse_arrays, registers_read_only, timeline_semaphores, memory_pools,
   rdma = 116, rdma_flush_options, rdma_ordering, pool_handle_types, cluster_launch, deferred_arrays,
   wide_stream_values = 122, waits_for_nor, ipc_events = 125, sync_domains, tensor_maps, unified_function_pointers = 129, numa_config, numa_node,
-  mps = 133, host_numa_node, pci_product = 139, pci_subsystem, multinode_ipc = 143,
+  multicast = 132, mps, host_numa_node, pci_product = 139, pci_subsystem, multinode_ipc = 143,
   end = 148,
 };
 // clang-format on

@@ -64,7 +64,7 @@ class AttributeTable {
          {preemption, concurrent_managed_access, cooperative_launch, cooperative_multi_device}) {
       set(pascal, {from_sm(60)});
     }
-    for (const Attribute hopper : {cluster_launch, tensor_maps}) set(hopper, {from_sm(90)});
+    for (const Attribute hopper : {cluster_launch, tensor_maps, multicast}) set(hopper, {from_sm(90)});
     set_image_limits();
   }
 

@@ -1,7 +1,7 @@
 // Allocation in the order of a stream. A pool only counts: nothing is kept for reuse, so that a stale
 // pointer stays stale.
 
-#include "driver/memory/allocations.hpp"
+#include "driver/memory/virtual_memory.hpp"
 #include "driver/streams/streams.hpp"
 
 namespace ptxemu::driver {
@@ -278,6 +278,7 @@ PTXEMU_ENTRY Status cuMemPoolSetAccess(Pool* pool, const AccessRule* rules, std:
          each = Allocation::at_or_after(each->start + 1)) {
       if (each->pool == pool) each->memory.restrict_to(rights.readers, rights.writers);
     }
+    update_multicasts();
   });
 }
 

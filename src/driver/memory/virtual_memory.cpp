@@ -1,45 +1,14 @@
-// Memory that the program maps for itself. A reserved range is a range of the host's addresses, and
-// physical memory is a file, so one piece can appear in several places, as it can on a GPU.
-
-#include <sys/mman.h>
-#include <unistd.h>
+#include "driver/memory/virtual_memory.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
-#include "driver/memory/allocations.hpp"
+#include <unistd.h>
+
 #include "driver/streams/streams.hpp"
 #include "driver/telling/call_site.hpp"
 
 namespace ptxemu::driver {
-
-constexpr std::size_t granule = 2 << 20;
-constexpr int file_handle = 1;
-
-// A part of one file for all, since a process may have few; or a file of its own, if it may be shared.
-struct Backing {
-  Backing(int own_file, std::size_t its_bytes, const PoolProperties& given)
-      : file(own_file), bytes(its_bytes), properties(given) {}
-  Backing(std::size_t its_bytes, const PoolProperties& given) : bytes(its_bytes), properties(given) {
-    static const int common = memfd_create("ptxemu", MFD_CLOEXEC);
-    static off_t used = 0;
-    is_common = (given.handle_types & file_handle) == 0;
-    file = is_common ? common : memfd_create("ptxemu", MFD_CLOEXEC);
-    offset = is_common ? std::exchange(used, used + static_cast<off_t>(bytes)) : 0;
-  }
-  ~Backing() {
-    is_common ? fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, static_cast<off_t>(bytes))
-              : close(file);
-  }
-  Backing(const Backing&) = delete;
-  Backing& operator=(const Backing&) = delete;
-
-  int file = -1;
-  off_t offset = 0;
-  std::size_t bytes;
-  PoolProperties properties;
-  bool is_common = false;
-  PhysicalMemory* handle = nullptr;
-};
 
 struct PhysicalMemory : Object {
   static constexpr const char* noun = "physical memory";
@@ -50,29 +19,9 @@ struct PhysicalMemory : Object {
 
 namespace {
 
-struct Reservation : Addressed<Reservation> {
-  struct Granule {
-    bool is_mapped() const { return backing != nullptr; }
-
-    std::shared_ptr<Backing> backing;
-    Rights rights;
-  };
-
-  using Addressed::Addressed;
-  ~Reservation() override {
-    destroy_children();
-    munmap(pages.data(), pages.size());
-  }
-
-  Address address_of(std::size_t index) const { return start + static_cast<std::int64_t>(index * granule); }
-
-  std::span<std::byte> pages;
-  std::vector<Granule> granules;
-};
-
 struct Range {
   Reservation& reservation;
-  std::span<Reservation::Granule> granules;
+  std::span<Granule> granules;
 };
 
 Range reserved_range(Address start, std::size_t bytes) {
@@ -89,6 +38,8 @@ void* reserve_pages(void* place, std::size_t bytes) {
   require(pages != MAP_FAILED, Status::out_of_memory);
   return pages;
 }
+
+Rights unicast_rights(const Granule& each) { return each.is_mapped() && !each.backing->team ? each.rights : Rights{}; }
 
 // Each run of granules with the same rights is one allocation of the device, since arrays span mappings. This
 // makes those anew that a change of the range can bear on.
@@ -107,26 +58,46 @@ void publish(const Range& range, const std::string& origin) {
     run->destroy();
   }
   for (std::size_t next = first; first < end; first = next) {
-    const Reservation::Granule& like = granules[first];
-    while (next < end && granules[next].rights == like.rights) ++next;
-    if (like.rights.readers == 0) continue;
-    const MemoryLocation home = like.backing->properties.location;
+    const Granule& like = granules[first];
+    while (next < end && unicast_rights(granules[next]) == unicast_rights(like)) ++next;
+    if (unicast_rights(like).readers == 0) continue;
     const Memory memory =
-        device(home.is_device() ? home.id : 0)
+        device(like.backing->home())
             .map_host({pointer_to(reservation.address_of(first)), (next - first) * granule}, {}, origin);
     memory.restrict_to(like.rights.readers, like.rights.writers);
     reservation.make<Allocation>(memory, Allocation::Kind::mapped);
   }
+  update_multicasts();
 }
 
-const Reservation::Granule& mapped_granule(Address address) {
+}  // namespace
+
+Backing::Backing(std::size_t its_bytes, const PoolProperties& given)
+    : bytes(its_bytes), properties(given), is_common((given.handle_types & file_handle) == 0) {
+  static const int common = memfd_create("ptxemu", MFD_CLOEXEC);
+  static off_t used = 0;
+  file = is_common ? common : memfd_create("ptxemu", MFD_CLOEXEC);
+  offset = is_common ? std::exchange(used, used + static_cast<off_t>(bytes)) : 0;
+}
+
+Backing::~Backing() {
+  if (is_common) fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, static_cast<off_t>(bytes));
+  if (!is_common && file >= 0) close(file);
+}
+
+Reservation::~Reservation() {
+  destroy_children();
+  munmap(pages.data(), pages.size());
+}
+
+const Granule& mapped_granule(Address address) {
   const auto& found =
       reserved_range(Address{std::uint64_t(address) / granule * granule}, granule).granules[0];
   require(found.is_mapped());
   return found;
 }
 
-Backing& backing_of(PhysicalMemory* handle) { return *checked(handle, Status::invalid_value).backing; }
+const std::shared_ptr<Backing>& backing_of(PhysicalMemory* handle) { return checked(handle, Status::invalid_value).backing; }
 
 PhysicalMemory* handle_for(const std::shared_ptr<Backing>& backing) {
   if (auto* const known = find_object<PhysicalMemory>(backing->handle)) {
@@ -136,8 +107,6 @@ PhysicalMemory* handle_for(const std::shared_ptr<Backing>& backing) {
   (backing->handle = state().objects.make<PhysicalMemory>())->backing = backing;
   return backing->handle;
 }
-
-}  // namespace
 
 PTXEMU_ENTRY Status cuMemGetAllocationGranularity(std::size_t* bytes, const PoolProperties* properties, int) {
   return query([&] {
@@ -166,7 +135,7 @@ PTXEMU_ENTRY Status cuMemAddressFree(Address start, std::size_t bytes) {
   return enter(act_to_free(start), [&] {
     const auto [reservation, granules] = reserved_range(start, bytes);
     require(granules.size() == reservation.granules.size() &&
-            std::ranges::none_of(granules, &Reservation::Granule::is_mapped));
+            std::ranges::none_of(granules, &Granule::is_mapped));
     reservation.destroy();
   });
 }
@@ -198,13 +167,15 @@ PTXEMU_ENTRY Status cuMemRetainAllocationHandle(PhysicalMemory** memory, Address
 
 PTXEMU_ENTRY Status cuMemGetAllocationPropertiesFromHandle(PoolProperties* properties,
                                                            PhysicalMemory* memory) {
-  return query([&] { out(properties) = backing_of(memory).properties; });
+  return query([&] { out(properties) = backing_of(memory)->properties; });
 }
 
 PTXEMU_ENTRY Status cuMemExportToShareableHandle(int* file, PhysicalMemory* memory, int type,
                                                  std::uint64_t flags) {
   return enter([&] {
-    require(type == file_handle && !backing_of(memory).is_common && flags == 0);
+    require(type == file_handle && (backing_of(memory)->properties.handle_types & file_handle) != 0 && flags == 0);
+    require(!memory->backing->team, Status::not_supported,
+            "a multicast object that processes share is not implemented");
     require((out(file) = dup(memory->backing->file)) >= 0, Status::out_of_memory);
   });
 }
@@ -227,22 +198,23 @@ PTXEMU_ENTRY Status cuMemGetAccess(std::uint64_t* access, const MemoryLocation* 
 PTXEMU_ENTRY Status cuMemMap(Address start, std::size_t bytes, std::size_t offset, PhysicalMemory* memory,
                              std::uint64_t flags) {
   return enter([&] {
+    if (backing_of(memory)->team) await_team(memory);
     const auto granules = reserved_range(start, bytes).granules;
-    require(offset == 0 && flags == 0 && bytes <= backing_of(memory).bytes);
-    require(std::ranges::none_of(granules, &Reservation::Granule::is_mapped));
-    require(mmap(pointer_to(start), bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+    require(offset == 0 && flags == 0 && bytes <= backing_of(memory)->bytes);
+    require(std::ranges::none_of(granules, &Granule::is_mapped));
+    require(memory->backing->team || mmap(pointer_to(start), bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
                  memory->backing->file, memory->backing->offset) != MAP_FAILED,
             Status::out_of_memory);
-    std::ranges::fill(granules, Reservation::Granule{memory->backing});
+    for (std::size_t index = 0; index < granules.size(); ++index) granules[index] = {memory->backing, index};
   });
 }
 
 PTXEMU_ENTRY Status cuMemUnmap(Address start, std::size_t bytes) {
   return enter(act_to_free(start), [&] {
     const std::string origin = call_site();
-    for (Context* context : std::vector(live_contexts())) wait_for(all_work_of(*context));
+    wait_for_all_contexts();
     const Range range = reserved_range(start, bytes);
-    std::ranges::fill(range.granules, Reservation::Granule{});
+    std::ranges::fill(range.granules, Granule{});
     publish(range, origin);
     reserve_pages(pointer_to(start), bytes);
   });
@@ -253,9 +225,9 @@ PTXEMU_ENTRY Status cuMemSetAccess(Address start, std::size_t bytes, const Acces
   return enter([&] {
     const std::string origin = call_site();
     const Range range = reserved_range(start, bytes);
-    require(count > 0 && std::ranges::all_of(range.granules, &Reservation::Granule::is_mapped));
+    require(count > 0 && std::ranges::all_of(range.granules, &Granule::is_mapped));
     Rights().apply({&in(rules), count});
-    for (Reservation::Granule& each : range.granules) each.rights.apply({rules, count});
+    for (Granule& each : range.granules) each.rights.apply({rules, count});
     publish(range, origin);
   });
 }

@@ -96,6 +96,10 @@ void wait_for(const Point& point) {
   keep_work_going();
 }
 
+void wait_for_all_contexts() {
+  for (Context* context : std::vector(live_contexts())) wait_for(all_work_of(*context));
+}
+
 void synchronize(Stream& stream) {
   const Context& context = stream.context();
   wait_for(begin_turn(stream).record());

@@ -89,6 +89,7 @@ void submit(Stream& stream, const Caller& caller, Work work, bool starts_early =
 
 // These let go of the lock while they wait, so handles have to be looked up again.
 void wait_for(const Point& point);
+void wait_for_all_contexts();
 // An allocation, or a wait for anything, takes longer than what is left of such a copy. NVIDIA's samples
 // count on that.
 void outlast_staged_copy();
