@@ -55,6 +55,9 @@ PTXEMU_EXPORT_AS(cudaDeviceGetPCIBusId, Forward<cuDeviceGetPCIBusId, Needs::driv
 PTXEMU_EXPORT_AS(cudaDeviceGetByPCIBusId, Forward<cuDeviceGetByPCIBusId, Needs::driver>::call);
 PTXEMU_EXPORT_AS(cudaDeviceCanAccessPeer, Forward<cuDeviceCanAccessPeer, Needs::driver>::call);
 
+PTXEMU_EXPORT_AS(cudaDeviceRegisterAsyncNotification, Forward<cuDeviceRegisterAsyncNotification, Needs::driver>::call);
+PTXEMU_EXPORT_AS(cudaDeviceUnregisterAsyncNotification, Forward<cuDeviceUnregisterAsyncNotification, Needs::driver>::call);
+PTXEMU_FORWARD(cudaDeviceFlushGPUDirectRDMAWrites, cuFlushGPUDirectRDMAWrites);
 PTXEMU_FORWARD(cudaDeviceSynchronize, cuCtxSynchronize);
 PTXEMU_FORWARD(cudaDeviceGetLimit, cuCtxGetLimit);
 PTXEMU_FORWARD(cudaDeviceSetLimit, cuCtxSetLimit);
@@ -73,6 +76,13 @@ PTXEMU_ENTRY Status cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
 
 PTXEMU_ENTRY Status cudaDeviceDisablePeerAccess(int peer) {
   return enter([&] { return cuCtxDisablePeerAccess(primary_context(peer)); });
+}
+
+PTXEMU_ENTRY Status cudaDeviceGetExecutionCtx(Context** context, int ordinal) {
+  return enter([&] {
+    out(context) = primary_context(ordinal);
+    return Status::success;
+  }, Needs::driver);
 }
 
 PTXEMU_ENTRY Status cudaSetValidDevices(const int* ordinals, int count) {

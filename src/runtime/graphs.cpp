@@ -117,6 +117,8 @@ PTXEMU_ENTRY Status cudaGraphConditionalHandleCreate(std::uint64_t* handle, Grap
   return Forward<cuGraphConditionalHandleCreate>::call(handle, graph, nullptr, first_value, flags);
 }
 
+PTXEMU_FORWARD(cudaGraphConditionalHandleCreate_v2, cuGraphConditionalHandleCreate);
+
 PTXEMU_EXPORT_AS(cudaGraphAddKernelNode, AsNode<kernel_work>::add);
 PTXEMU_EXPORT_AS(cudaGraphKernelNodeSetParams, AsNode<kernel_work>::set);
 PTXEMU_EXPORT_AS(cudaGraphExecKernelNodeSetParams, AsNode<kernel_work>::set_in_executable);

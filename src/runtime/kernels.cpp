@@ -1,5 +1,9 @@
 // Kernels: their launches, their attributes and their occupancy; and libraries of them.
 
+#include <cstring>
+#include <span>
+#include <vector>
+
 #include "runtime/registry.hpp"
 
 namespace ptxemu::runtime {
@@ -40,6 +44,31 @@ void require_stream_of_current_device(Stream* stream) {
       cuCtxGetDevice(&current) != Status::success)
     return;
   require(own == current, status::invalid_handle, "the stream is of another device than the current one");
+}
+
+struct StubLaunch {
+  const void* stub;
+  Dim3 grid, block;
+  void** arguments;
+  std::size_t shared;
+  Stream* stream;
+};
+
+// A GPU before sm_13 takes a float where its kernel has a double.
+template <class From, class To>
+Status convert_double(void* place) {
+  return enter([&] {
+    int major = 0, minor = 0;
+    require(place != nullptr);
+    check(cuDeviceGetAttribute(&major, Attribute::major, 0));
+    check(cuDeviceGetAttribute(&minor, Attribute::minor, 0));
+    if (major * 10 + minor >= 13) return Status::success;
+    From given{};
+    std::memcpy(&given, place, sizeof given);
+    const auto converted = static_cast<To>(given);
+    std::memcpy(place, &converted, sizeof converted);
+    return Status::success;
+  });
 }
 
 struct KernelAttributes {
@@ -133,6 +162,18 @@ PTXEMU_ENTRY Status cudaLaunchCooperativeKernel(const void* stub, Dim3 grid, Dim
 }
 PTXEMU_EXPORT_PTSZ(cudaLaunchCooperativeKernel);
 
+PTXEMU_ENTRY Status cudaLaunchCooperativeKernelMultiDevice(const StubLaunch* given, unsigned count, unsigned flags) {
+  return enter(Act::launch, [&] {
+    std::vector<DeviceLaunch> requests;
+    for (const auto& [stub, grid, block, arguments, shared, stream] : std::span(&in(given), count))
+      requests.push_back({kernel_of(stub, Act::launch), grid, block, request_of({.shared = shared}).shared, stream, arguments});
+    return cuLaunchCooperativeKernelMultiDevice(requests.data(), count, flags);
+  });
+}
+
+PTXEMU_EXPORT_AS(cudaSetDoubleForDevice, convert_double<double, float>);
+PTXEMU_EXPORT_AS(cudaSetDoubleForHost, convert_double<float, double>);
+
 PTXEMU_ENTRY Status cudaGetKernel(Function** kernel, const void* stub) {
   return enter([&] { return cuFuncLoad(out(kernel) = kernel_of(stub)); });
 }
@@ -185,6 +226,7 @@ PTXEMU_FORWARD(cudaLibraryUnload, cuLibraryUnload);
 PTXEMU_FORWARD(cudaLibraryGetKernel, cuLibraryGetKernel);
 PTXEMU_FORWARD(cudaLibraryGetKernelCount, cuLibraryGetKernelCount);
 PTXEMU_FORWARD(cudaLibraryEnumerateKernels, cuLibraryEnumerateKernels);
+PTXEMU_FORWARD(cudaLibraryGetUnifiedFunction, cuLibraryGetUnifiedFunction);
 PTXEMU_FORWARD(cudaLibraryGetGlobal, cuLibraryGetGlobal);
 PTXEMU_FORWARD(cudaLibraryGetManaged, cuLibraryGetManaged);
 

@@ -34,4 +34,10 @@ PTXEMU_ENTRY Status cudaGetLastError() {
 PTXEMU_ENTRY const char* cudaGetErrorName(Status error) { return error_text(error, &ErrorName::in_runtime); }
 PTXEMU_ENTRY const char* cudaGetErrorString(Status error) { return error_text(error, &ErrorName::text); }
 
+PTXEMU_EXPORT_AS(cudaLogsRegisterCallback, Forward<cuLogsRegisterCallback, Needs::driver>::call);
+PTXEMU_EXPORT_AS(cudaLogsUnregisterCallback, Forward<cuLogsUnregisterCallback, Needs::driver>::call);
+PTXEMU_EXPORT_AS(cudaLogsCurrent, Forward<cuLogsCurrent, Needs::driver>::call);
+PTXEMU_EXPORT_AS(cudaLogsDumpToFile, Forward<cuLogsDumpToFile, Needs::driver>::call);
+PTXEMU_EXPORT_AS(cudaLogsDumpToMemory, Forward<cuLogsDumpToMemory, Needs::driver>::call);
+
 }  // namespace ptxemu::runtime

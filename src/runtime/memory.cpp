@@ -69,6 +69,7 @@ PTXEMU_FORWARD(cudaHostUnregister, cuMemHostUnregister);
 PTXEMU_FORWARD(cudaHostGetDevicePointer, cuMemHostGetDevicePointer_v2);
 PTXEMU_FORWARD(cudaHostGetFlags, cuMemHostGetFlags);
 
+PTXEMU_FORWARD(cudaMemGetLocationInfo, cuMemGetLocationInfo);
 PTXEMU_FORWARD(cudaMemRangeGetAttribute, cuMemRangeGetAttribute);
 PTXEMU_FORWARD(cudaMemRangeGetAttributes, cuMemRangeGetAttributes);
 PTXEMU_FORWARD_PTSZ(cudaMemPrefetchBatchAsync, cuMemPrefetchBatchAsync);

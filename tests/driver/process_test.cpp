@@ -14,9 +14,9 @@ using Process = InContext;
 
 TEST_F(Process, ACallThatIsNotWrittenNamesItselfOnce) {
   const auto twice = [] {
-    for (int i = 0; i < 2; ++i) EXPECT_EQ(call("cuGreenCtxCreate"), Status::not_supported);
+    for (int i = 0; i < 2; ++i) EXPECT_EQ(call("cuGLInit"), Status::not_supported);
   };
-  const std::string text = errors_of(twice), words = "cuGreenCtxCreate is not implemented";
+  const std::string text = errors_of(twice), words = "cuGLInit is not implemented";
   EXPECT_HOLDS(text, words);
   EXPECT_EQ(text.find(words), text.rfind(words));
 }

@@ -106,6 +106,8 @@ LaunchTask::LaunchTask(std::shared_ptr<KernelState> kernel, LaunchConfig config,
       launch_(for_engine(*kernel_, watched_ != nullptr ? watched_->code : unwatched_code(*kernel_), config_,
                          parameters_, workspace_)) {
   learn_of(*kernel_, launch_.code);
+  if (const unsigned sms = account_.handling.sm_count; sms != 0)
+    launch_.resident_ctas = std::max(launch_.resident_ctas / device_.gpu.sm_count * sms, launch_.cluster.count());
   if (launch_.code.calls_runtime)
     launch_.runtime = (runtime_ = std::make_unique<DeviceRuntime>(kernel_, config_, account_)).get();
 }

@@ -39,6 +39,10 @@ inline constexpr Status capture_implicit{906};
 inline constexpr Status captured_event{907};
 inline constexpr Status capture_wrong_thread{908};
 inline constexpr Status graph_update_failure{910};
+inline constexpr Status invalid_resource_type{914};
+inline constexpr Status invalid_resource_configuration{915};
+inline constexpr Status stream_detached{917};
+inline constexpr Status recapture_failure{918};
 inline constexpr Status unknown{999};
 }  // namespace status
 
@@ -49,13 +53,16 @@ struct Event;
 struct Executable;
 struct Function;
 struct Graph;
+struct GreenContext;
 struct Library;
 struct Link;
 struct LoadedModule;
 struct Node;
 struct PhysicalMemory;
 struct Pool;
+struct ResourceSet;
 struct Stream;
+struct Subscription;
 struct UserObject;
 
 // Beside null, two more stream handles stand for default streams.
@@ -242,6 +249,14 @@ struct LaunchRequest {
   unsigned attribute_count;
 };
 
+struct DeviceLaunch {
+  Function* function;
+  Dim3 grid, block;
+  std::uint32_t shared;
+  Stream* stream;
+  void** arguments;
+};
+
 struct KernelNode {
   Function* function;
   Dim3 grid, block;
@@ -375,6 +390,13 @@ enum class CaptureStatus { none, active, invalidated };
 
 // What cuGetProcAddress says of a name.
 enum class Lookup { found, no_such_symbol, version_too_low };
+
+// What names memory or an event to another process. It is passed by value.
+struct SharedName {
+  std::array<std::byte, 64> bytes;
+};
+
+using LogFunction = void (*)(void* data, int level, char* message, std::size_t length);
 
 using Uuid = std::array<char, 16>;
 

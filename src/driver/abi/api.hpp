@@ -54,6 +54,11 @@ Status cuCtxEnablePeerAccess(Context* peer, unsigned flags);
 Status cuCtxDisablePeerAccess(Context* peer);
 Status cuDevicePrimaryCtxGetState(int ordinal, unsigned* flags, int* active);
 Status cuCtxSynchronize();
+Status cuCtxSynchronize_v2(Context* handle);
+Status cuCtxPushCurrent_v2(Context* context);
+Status cuCtxPopCurrent_v2(Context** context);
+Status cuCtxGetDevice_v2(int* ordinal, Context* context);
+Status cuCtxGetId(Context* context, std::uint64_t* id);
 Status cuCtxGetFlags(unsigned* flags);
 Status cuCtxGetLimit(std::size_t* value, int limit);
 Status cuCtxSetLimit(int limit, std::size_t value);
@@ -86,8 +91,11 @@ Status cuDeviceGetP2PAtomicCapabilities(unsigned* answers, const int* operations
                                         int peer);
 Status cuDeviceGetHostAtomicCapabilities(unsigned* answers, const int* operations, unsigned count,
                                          int ordinal);
+Status cuFlushGPUDirectRDMAWrites(int target, int scope);
 
 // events.cpp
+Status cuCtxRecordEvent(Context* context, Event* event);
+Status cuCtxWaitEvent(Context* context, Event* event);
 Status cuEventCreate(Event** event, unsigned flags);
 Status cuEventDestroy_v2(Event* event);
 Status cuEventRecordWithFlags(Event* event, Stream* stream, unsigned flags);
@@ -216,7 +224,18 @@ Status cuLinkAddData_v2(Link* link, int kind, const void* data, std::size_t byte
 Status cuLinkComplete(Link* link, void** image, std::size_t* bytes);
 Status cuLinkDestroy(Link* link);
 
+// logs.cpp
+Status cuLogsRegisterCallback(LogFunction function, void* data, std::uintptr_t* handle);
+Status cuLogsUnregisterCallback(std::uintptr_t handle);
+Status cuLogsCurrent(unsigned* next, unsigned flags);
+Status cuLogsDumpToFile(unsigned* next, const char* path, unsigned flags);
+Status cuLogsDumpToMemory(unsigned* next, char* buffer, std::size_t* size, unsigned flags);
+
+// multi_device_launch.cpp
+Status cuLaunchCooperativeKernelMultiDevice(const DeviceLaunch* requests, unsigned count, unsigned flags);
+
 // modules.cpp
+Status cuLibraryGetUnifiedFunction(void** function, Library* library, const char* name);
 Status cuModuleLoadDataEx(LoadedModule** module, const void* image, unsigned count, const int* keys,
                           void** values);
 Status cuModuleLoadData(LoadedModule** module, const void* image);
@@ -251,6 +270,7 @@ Status cuPointerGetAttributes(unsigned count, const PointerAttribute* attributes
 Status cuMemGetAddressRange_v2(Address* start, std::size_t* bytes, Address address);
 
 // advice.cpp
+Status cuMemGetLocationInfo(Address address, std::size_t bytes, std::size_t region, std::size_t sample, MemoryLocation* locations);
 Status cuMemRangeGetAttribute(int* answer, std::size_t room, int attribute, Address address,
                               std::size_t bytes);
 Status cuMemRangeGetAttributes(int* const* answers, const std::size_t* rooms, const int* attributes,
@@ -348,6 +368,10 @@ Status cuStreamGetDevice(Stream* handle, int* ordinal);
 Status cuStreamGetAttribute(Stream* handle, int attribute, AttributeValue* value);
 Status cuStreamSetAttribute(Stream* stream, int attribute, const AttributeValue* value);
 Status cuStreamCopyAttributes(Stream* to, Stream* from);
+
+// subscriptions.cpp
+Status cuDeviceRegisterAsyncNotification(int ordinal, const void* function, void*, Subscription** handle);
+Status cuDeviceUnregisterAsyncNotification(int ordinal, Subscription* handle);
 
 // user_objects.cpp
 Status cuUserObjectCreate(UserObject** object, void* data, void (*destroy)(void*), unsigned count,

@@ -66,6 +66,7 @@ void close_context(Context& context) {
   tell_of_leaks(context);
   context.destroy_children();
   static_cast<ContextContents&>(context) = {};
+  for (Context* part : context.parts) static_cast<ContextContents&>(*part) = {};
   context.alive = false;
   std::erase(live_contexts(), &context);
   DeviceSlot& slot = slot_of(context.ordinal);
@@ -81,7 +82,7 @@ bool is_primary(const Context* handle) {
 // The primary context is the same one when it is retained again.
 Context* not_stale(Context* handle) { return is_primary(handle) ? handle : &live_context(handle); }
 
-Context& given_or_current(Context* handle) { return handle ? live_context(handle) : current_context(); }
+Context& given_or_current(Context* handle) { return handle ? live_context(handle) : current_scope(); }
 
 Context& primary_of(int ordinal) { return *slot_of(ordinal).primary; }
 
@@ -97,7 +98,7 @@ Context& live_context(Context* handle) {
   return *handle;
 }
 
-Context& current_context() {
+Context& current_scope() {
   require(context_stack.top() != nullptr, status::invalid_context);
   return live_context(context_stack.top());
 }
@@ -123,7 +124,7 @@ std::optional<std::size_t> limit_of(Context& context, int limit) {
 }
 
 Status fault_of_current_context() {
-  return context_stack.top() ? context_stack.top()->error : Status::success;
+  return context_stack.top() ? context_stack.top()->whole().error : Status::success;
 }
 
 Context& usable_context() {
@@ -132,19 +133,27 @@ Context& usable_context() {
   return context;
 }
 
+Context& retain_primary(int ordinal) {
+  if (slot_of(ordinal).primary_references++ == 0) open_context(primary_of(ordinal));
+  return primary_of(ordinal);
+}
+
+// Green contexts keep their own references.
+void release_primary(int ordinal) {
+  DeviceSlot& slot = slot_of(ordinal);
+  require(std::size_t(slot.primary_references) > slot.primary->parts.size(), status::invalid_context);
+  if (--slot.primary_references == 0) close_context(*slot.primary);
+}
+
 PTXEMU_ENTRY Status cuDevicePrimaryCtxRetain(Context** context, int ordinal) {
   return enter([&] {
-    out(context) = &primary_of(ordinal);
-    if (slot_of(ordinal).primary_references++ == 0) open_context(**context);
+    require(context != nullptr);
+    *context = &retain_primary(ordinal);
   });
 }
 
 PTXEMU_ENTRY Status cuDevicePrimaryCtxRelease_v2(int ordinal) {
-  return enter([&] {
-    Context& primary = primary_of(ordinal);
-    require(slot_of(ordinal).primary_references > 0, status::invalid_context);
-    if (--slot_of(ordinal).primary_references == 0) close_context(primary);
-  });
+  return enter([&] { release_primary(ordinal); });
 }
 PTXEMU_EXPORT_AS(cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxRelease_v2);
 
@@ -201,6 +210,7 @@ PTXEMU_ENTRY Status cuCtxCreate_v4(Context** context, const ContextRequest* requ
 PTXEMU_ENTRY Status cuCtxDestroy_v2(Context* context) {
   return enter_to_destroy(context, Status::invalid_value, [&] {
     require(!is_primary(context), status::invalid_context, "the primary context can only be released");
+    require(!live_context(context).green, status::invalid_context, "a green context goes only by cuGreenCtxDestroy");
     close_context(live_context(context));
     if (context_stack.top() == context) --context_stack.depth;
   });
@@ -227,14 +237,14 @@ PTXEMU_ENTRY Status cuCtxEnablePeerAccess(Context* peer, unsigned flags) {
   return enter([&](Context& context) {
     require(flags == 0);
     require(live_context(peer).ordinal != context.ordinal, status::invalid_device);
-    require(context.peers.insert(peer).second, status::peer_already_enabled);
+    require(context.peers.insert(&peer->whole()).second, status::peer_already_enabled);
     update_peer_access(context.ordinal, peer->ordinal);
   });
 }
 
 PTXEMU_ENTRY Status cuCtxDisablePeerAccess(Context* peer) {
   return enter(
-      [&](Context& context) { require(drop_peer(context, live_context(peer)), status::peer_not_enabled); });
+      [&](Context& context) { require(drop_peer(context, live_context(peer).whole()), status::peer_not_enabled); });
 }
 
 PTXEMU_ENTRY Status cuCtxPushCurrent_v2(Context* context) {
@@ -355,5 +365,8 @@ PTXEMU_ENTRY Status cuCtxResetPersistingL2Cache() {
 }
 PTXEMU_EXPORT_AS(cuProfilerStart, cuCtxResetPersistingL2Cache);
 PTXEMU_EXPORT_AS(cuProfilerStop, cuCtxResetPersistingL2Cache);
+
+// The reference gives it no other answer.
+PTXEMU_ENTRY Status cuProfilerInitialize(const char*, const char*, int) { return Status::not_supported; }
 
 }  // namespace ptxemu::driver

@@ -249,7 +249,25 @@ PTXEMU_ENTRY Status cuDeviceGetExecAffinitySupport(int* is_supported, int kind, 
 PTXEMU_ENTRY Status cuCtxGetExecAffinity(std::array<unsigned, 2>* affinity, int kind) {
   return query([&](Context&) {
     require(kind == 0);
-    out(affinity) = {0, gpu().sm_count};
+    out(affinity) = {0, current_scope().sm_count()};
+  });
+}
+
+// Only Windows has these. The device's properties give zeros too.
+PTXEMU_ENTRY Status cuDeviceGetLuid(std::array<char, 8>* luid, unsigned* nodes, int ordinal) {
+  return query([&] {
+    require_device(ordinal);
+    out(luid) = {};
+    out(nodes) = 0;
+  });
+}
+
+// The device says that it has no way to flush.
+PTXEMU_ENTRY Status cuFlushGPUDirectRDMAWrites(int target, int scope) {
+  enum { to_owner = 100, to_all_devices = 200 };
+  return query([&](Context&) {
+    require(target == 0 && (scope == to_owner || scope == to_all_devices));
+    fail(Status::not_supported);
   });
 }
 

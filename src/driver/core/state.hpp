@@ -50,14 +50,25 @@ struct Context : Object, ContextContents {
 
   // Fails if a launch in it has.
   void require_sound() const {
+    if (part_of) return part_of->require_sound();
     if (error != Status::success) throw Failure{.status = error, .told = true};
   }
+  // The one that owns what is made in it.
+  Context& whole() { return part_of ? *part_of : *this; }
+  unsigned sm_count() const;
 
   int ordinal = 0;  // Of its device.
   bool alive = false;
   unsigned attachments = 0;  // By cuCtxAttach.
   unsigned flags = 0;
   std::uint64_t id = 0;
+
+  std::set<Context*> parts;  // Its live green contexts.
+  // Of one that stands for a green context, and has only streams and their order of its own:
+  Context* part_of = nullptr;
+  GreenContext* green = nullptr;
+  const ResourceSet* resources = nullptr;
+  bool has_default_stream = true;
 };
 
 // A device that the program can see. Its live contexts share one Device, as they share one address space on a
@@ -108,10 +119,15 @@ inline const Limits& limits() { return gpu().limits; }
 inline std::uint64_t next_id() { return ++state().last_id; }
 std::vector<Context*>& live_contexts();
 
+Context& retain_primary(int ordinal);
+void release_primary(int ordinal);
+
 Context& live_context(Context* handle);
 bool has_current_context();
 // The calling thread's context, which must be alive.
-Context& current_context();
+Context& current_scope();
+// The same, but the primary context in place of a green one.
+inline Context& current_context() { return current_scope().whole(); }
 // The same, and no launch in it may have failed.
 Context& usable_context();
 // Success if there is no such context, or no launch in it has failed.

@@ -7,12 +7,14 @@ namespace {
 
 // The work that the parameters of a call describe.
 Nothing work_of() { return {}; }
-Launch work_of(const KernelNode* kernel) { return prepare_launch(usable_context(), in(kernel)); }
+Launch work_of(const KernelNode* kernel) {
+ usable_context();
+ return prepare_launch(current_scope(), in(kernel)); }
 Launch work_of(const KernelNodeV2* kernel) {
   KernelNode request = in(kernel);
   if (request.function) return work_of(&request);
   request.function = kernel->kernel;
-  return prepare_launch(kernel->context ? live_context(kernel->context) : usable_context(), request);
+  return kernel->context ? prepare_launch(live_context(kernel->context), request) : work_of(&request);
 }
 template <class Kind>
   requires std::is_same_v<Kind, Copy> || std::is_same_v<Kind, Fill>

@@ -22,11 +22,6 @@ void forbid_captures_if(Context& context, Status status, std::string_view misuse
   }
 }
 
-bool has_blocking_stream(const StreamCapture& capture) {
-  return std::ranges::any_of(capture.streams,
-                             [](const Stream* stream) { return stream && stream->blocking; });
-}
-
 void add_to_frontier(Stream& stream, const std::vector<Node*>& nodes) {
   for (Node* node : nodes) stream.frontier.add(node);
 }
@@ -46,6 +41,11 @@ bool is_joined(const StreamCapture& capture) {
   });
 }
 
+void note_capture(Context& context, const std::shared_ptr<StreamCapture>& capture) {
+  std::erase_if(context.captures, [](const auto& each) { return each.expired(); });
+  context.captures.push_back(capture);
+}
+
 // With no graph, it makes one.
 void begin_capture(Stream& stream, Graph* graph, CaptureMode mode) {
   Context& context = stream.context();
@@ -56,8 +56,8 @@ void begin_capture(Stream& stream, Graph* graph, CaptureMode mode) {
   stream.capture = std::make_shared<StreamCapture>(
       StreamCapture{graph ? graph : state().objects.make<Graph>(), !graph, mode, {&stream}});
   stream.place_in_capture = 0;
-  std::erase_if(context.captures, [](const auto& capture) { return capture.expired(); });
-  context.captures.push_back(stream.capture);
+  note_capture(context, stream.capture);
+  if (stream.green) note_capture(*stream.green, stream.capture);
 }
 
 }  // namespace
@@ -76,7 +76,9 @@ void forbid_captures(Context& context) {
 
 void forbid_blocking_captures(Context& context) {
   forbid_captures_if(context, status::capture_implicit, "the default stream was used, which waits for it",
-                     has_blocking_stream);
+[&](const StreamCapture& capture) {
+  return std::ranges::any_of(capture.streams, [&](const Stream* stream) { return stream && stream->blocking && &stream->scope() == &context; });
+});
 }
 
 void forbid_while_capturing(Context& context) {
@@ -111,6 +113,7 @@ void join_capture(Stream& stream, const Event& event) {
     stream.place_in_capture = capture->streams.size();
     capture->streams.push_back(&stream);
     stream.capture = capture;
+    if (stream.green) note_capture(*stream.green, capture);
   }
   if (stream.capture != capture)
     invalidate(*stream.capture, status::capture_merge, "it waited for another capture");

@@ -46,7 +46,7 @@ PTXEMU_ENTRY Status cuLaunchGridAsync(Function* function, unsigned width, unsign
     request.function = function;
     request.grid = {width, height};
     request.extra = extra.data();
-    submit(stream, caller, prepare_launch(stream.context(), request));
+    submit(stream, caller, prepare_launch(stream.scope(), request));
   });
 }
 

@@ -195,4 +195,13 @@ PTXEMU_ENTRY Status cuFuncGetModule(LoadedModule** module, Function* function) {
   });
 }
 
+// The device says that it has no unified function pointers.
+PTXEMU_ENTRY Status cuLibraryGetUnifiedFunction(void** function, Library* library, const char* name) {
+  return query([&] {
+    checked(library);
+    require(function && name);
+    fail(Status::not_found);
+  });
+}
+
 }  // namespace ptxemu::driver

@@ -59,6 +59,7 @@ struct LoadedModule : CodeHolder {
   ~LoadedModule() override;
 
   Library* library = nullptr;
+  std::map<Address, struct Reference*> references;
 };
 
 struct Library : CodeHolder {

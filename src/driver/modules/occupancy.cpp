@@ -3,7 +3,7 @@
 #include <boost/range/irange.hpp>
 
 #include "driver/modules/modules.hpp"
-#include "driver/streams/work.hpp"
+#include "driver/streams/streams.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -46,7 +46,7 @@ PTXEMU_ENTRY Status cuOccupancyMaxPotentialBlockSize(int* grid, int* block, Func
         shared = shared_for(threads);
       }
       const int blocks =
-          resident_blocks(function_in(context, handle), threads, shared) * static_cast<int>(gpu().sm_count);
+          resident_blocks(function_in(context, handle), threads, shared) * static_cast<int>(current_scope().sm_count());
       if (blocks * threads <= *grid * *block) continue;
       *grid = blocks;
       *block = threads;
@@ -78,7 +78,7 @@ PTXEMU_ENTRY Status cuOccupancyMaxActiveClusters(int* clusters, Function* handle
     require(size > 0 && size <= function.largest_cluster(), Status::invalid_cluster_size);
     require(request->block.count() > 0);
     const std::uint64_t per_sm = resident_blocks(function, request->block.count(), request->shared);
-    out(clusters) = static_cast<int>(per_sm * gpu().sm_count / size);
+    out(clusters) = static_cast<int>(per_sm * stream_of(request->stream).scope().sm_count() / size);
   });
 }
 

@@ -17,8 +17,8 @@ Event& uncaptured(Event* handle) {
 
 Context& context_of(const Event& event) { return static_cast<Context&>(*event.owner()); }
 
-void require_own(const Event& event, const Context& context) {
-  require(&context_of(event) == &context, status::invalid_handle,
+void require_own(const Event& event, Context& context) {
+  require(&context_of(event) == &context.whole(), status::invalid_handle,
           "the event is recorded in a stream of another context or device than its own");
 }
 
@@ -104,7 +104,7 @@ PTXEMU_ENTRY Status cuCtxRecordEvent(Context* context, Event* event) {
   return enter([&] {
     require_own(checked(event), live_context(context));
     forbid_captures(*context);
-    enqueue({*context, queue_after(*context, std::array{all_work_of(*context)}), {}}, RecordEvent{event});
+    enqueue({context->whole(), queue_after(*context, std::array{all_work_of(*context)}), {}}, RecordEvent{event});
   });
 }
 

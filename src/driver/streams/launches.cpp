@@ -85,6 +85,16 @@ void require_cluster_allowed(const Launch& launch) {
                                                  counted(size, "block"), demangle(info.name)));
 }
 
+void require_room_in_green_context(const Launch& launch) {
+  const LaunchConfig& config = launch.config;
+  if (launch.sm_count == 0 || !config.cooperative || config.block.count() == 0 || config.block.count() > launch.kernel.max_threads()) return;
+  const std::uint64_t most = std::uint64_t{launch.sm_count} * launch.kernel.resident_blocks(static_cast<std::uint32_t>(config.block.count()), config.shared);
+  if (config.grid.count() <= most) return;
+  fail(Status::cooperative_launch_too_large,
+       fmt::format("a cooperative grid of {} cannot be launched: the {} of its green context hold {} at once",
+                   counted(config.grid.count(), "block"), counted(launch.sm_count, "SM"), with_commas(most)));
+}
+
 // Hears what has come of a kernel, and then of the work that it has launched.
 struct Follower {
   Follower(Context& its_context, const Launch& launch, const LaunchConfig& config)
@@ -118,7 +128,8 @@ struct Follower {
 
 }  // namespace
 
-Launch prepare_launch(Context& context, const KernelNode& request) {
+Launch prepare_launch(Context& scope, const KernelNode& request) {
+  Context& context = scope.whole();
   const Function& function = function_in(context, request.function);
   return on_behalf_of(function.kernel.info().name, [&]() -> Launch {
     require(function.owner()->owner() == &context, status::invalid_handle,
@@ -132,7 +143,7 @@ Launch prepare_launch(Context& context, const KernelNode& request) {
              .shared = request.shared,
              .cluster = cluster_set_on(function)},
             pack_arguments(function.kernel.info(), request.arguments, request.extra),
-            &function};
+            &function, {}, scope.green ? scope.sm_count() : 0};
   });
 }
 
@@ -152,6 +163,7 @@ void enqueue(const Turn& turn, const Launch& launch) {
     require(!launch.loaded || Object::at(launch.loaded), status::invalid_handle,
             "the kernel's module has been unloaded, or its context has been destroyed");
     require_cluster_allowed(launch);
+    require_room_in_green_context(launch);
     LaunchConfig config = launch.config;
     take_sample(name, config);
     ask_for_coverage(launch.module, config);
@@ -160,6 +172,7 @@ void enqueue(const Turn& turn, const Launch& launch) {
     config.progress = until_interrupted();
     config.driver = &services_for_kernels();
     Handling handling = turn.handling();
+    handling.sm_count = launch.sm_count;
     handling.take = [follower = std::make_shared<Follower>(turn.context, launch, config)](
                         LaunchResult result) { follower->take(std::move(result)); };
     turn.queue.launch_packed(launch.kernel, std::move(config), launch.parameters, std::move(handling));
@@ -174,7 +187,7 @@ PTXEMU_ENTRY Status cuLaunchKernelEx(const LaunchRequest* request, Function* fun
         require(request && (request->attributes || request->attribute_count == 0));
         const std::span attributes(request->attributes, request->attribute_count);
         Launch launch = prepare_launch(
-            stream.context(), {function, request->grid, request->block, request->shared, arguments, extra});
+            stream.scope(), {function, request->grid, request->block, request->shared, arguments, extra});
         bool may_start_early = false;
         for (const auto& [id, value] : attributes) {
           apply_attribute(launch.config, id, value);

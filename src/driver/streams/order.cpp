@@ -38,6 +38,7 @@ void finish_at_exit() {
 bool is_exiting() { return has_exited; }
 
 Queue queue_after(Context& context, std::span<const Point> points, std::shared_ptr<const StreamLabel> label) {
+  if (context.part_of) return queue_after(*context.part_of, points, std::move(label));
   if (!context.root) {
     static std::once_flag arranged;
     context.root.emplace(device(context.ordinal), StreamLabel{"no stream"});
@@ -56,23 +57,25 @@ Point all_work_of(Context& context) {
 }
 
 Queue begin_turn(Stream& stream, bool starts_early) {
-  Context& context = stream.context();
+  Context& context = stream.scope();
   if (stream.legacy) forbid_blocking_captures(context);
   Queue queue = queue_after(context, {}, stream.label);
   queue.wait(starts_early ? stream.last.at_trigger() : stream.last);
   if (stream.blocking) queue.wait(stream.legacy ? context.blocking_work : context.legacy_work);
   queue.wait(stream.early);
   queue.wait(context.barrier);
+  if (stream.green) queue.wait(stream.context().barrier);
   return queue;
 }
 
 void end_turn(Stream& stream, const Queue& queue) {
-  Context& context = stream.context();
+  Context& context = stream.scope();
   const Point previous = std::exchange(stream.last, queue.record());
   stream.early = {};
   Point& all = stream.blocking ? context.blocking_work : context.other_work;
   all = stream.legacy || all == previous ? stream.last : both(context, all, stream.last);
   if (stream.legacy) context.legacy_work = stream.last;
+  if (stream.green) stream.context().other_work = both(context, stream.context().other_work, stream.last);
   keep_work_going();
 }
 

@@ -22,7 +22,8 @@ Stream& uncaptured_stream(Stream* handle) {
 
 // Findings count streams in the order of their making.
 Stream* make_stream(Context& context, std::string name) {
-  auto* const stream = context.make<Stream>();
+  auto* const stream = context.whole().make<Stream>();
+  if (context.green) stream->green = &context;
   if (state().devices.size() > 1) name += fmt::format(" of device {}", context.ordinal);
   stream->label = std::make_shared<StreamLabel>(StreamLabel{std::move(name)});
   return stream;
@@ -43,10 +44,11 @@ Stream::~Stream() {
   capture->streams[place_in_capture] = nullptr;
 }
 
-Stream& default_stream(Context& context, bool per_thread) {
+Stream& default_stream(Context& scope, bool per_thread) {
+  Context& context = scope.has_default_stream ? scope : scope.whole();
   Stream*& stream = context.default_streams[per_thread ? std::this_thread::get_id() : std::thread::id()];
   if (!stream)
-    (stream = make_stream(context, per_thread ? "a thread's default stream" : "the default stream"))->legacy =
+    (stream = make_stream(context, per_thread ? "a thread's default stream" : context.green ? "a green context's default stream" : "the default stream"))->legacy =
         !per_thread;
   return *stream;
 }
@@ -54,17 +56,24 @@ Stream& default_stream(Context& context, bool per_thread) {
 Stream& stream_of(Stream* handle) {
   const bool per_thread = handle == per_thread_stream() || handle == implied_stream(true);
   const bool is_default = per_thread || !handle || handle == legacy_stream() || is_implied(handle);
-  return is_default ? default_stream(current_context(), per_thread) : checked(handle);
+  if (is_default) return default_stream(current_scope(), per_thread);
+  require(checked(handle).scope().alive, status::stream_detached, "the stream's green context has been destroyed");
+  return *handle;
+}
+
+Stream* create_stream(Context& scope, unsigned flags, int priority) {
+  static std::uint64_t made = 0;
+  Stream* const stream = make_stream(scope, fmt::format("stream {}", ++made));
+  state().has_side_streams |= flags != 0;
+  stream->blocking = flags == 0;
+  stream->priority = std::clamp(priority, highest_priority, 0);
+  return stream;
 }
 
 PTXEMU_ENTRY Status cuStreamCreateWithPriority(Stream** stream, unsigned flags, int priority) {
-  return enter([&](Context& context) {
+  return enter([&](Context&) {
     require(stream && flags <= 1);
-    static std::uint64_t made = 0;
-    *stream = make_stream(context, fmt::format("stream {}", ++made));
-    state().has_side_streams |= flags != 0;
-    (*stream)->blocking = flags == 0;
-    (*stream)->priority = std::clamp(priority, highest_priority, 0);
+    *stream = create_stream(current_scope(), flags, priority);
   });
 }
 
@@ -119,13 +128,16 @@ PTXEMU_ENTRY Status cuStreamGetDevice(Stream* handle, int* ordinal) {
 PTXEMU_EXPORT_PTSZ(cuStreamGetDevice);
 
 PTXEMU_ENTRY Status cuStreamGetCtx(Stream* handle, Context** context) {
-  return ask_stream(handle, context, [](Stream& stream) { return &stream.context(); });
+  return ask_stream(handle, context, [](Stream& stream) { return &stream.scope(); });
 }
 PTXEMU_EXPORT_PTSZ(cuStreamGetCtx);
 
-PTXEMU_ENTRY Status cuStreamGetCtx_v2(Stream* handle, Context** context, void** green_context) {
-  give(green_context, nullptr);
-  return cuStreamGetCtx(handle, context);
+PTXEMU_ENTRY Status cuStreamGetCtx_v2(Stream* handle, Context** context, GreenContext** green) {
+  return query([&] {
+    require(handle != per_thread_stream() || !current_scope().green, status::invalid_handle);
+    give(green, stream_of(handle).scope().green);
+    out(context) = &stream_of(handle).context();
+  });
 }
 PTXEMU_EXPORT_PTSZ(cuStreamGetCtx_v2);
 

@@ -25,7 +25,10 @@ struct Stream : Object {
   ~Stream() override;
 
   Context& context() const { return static_cast<Context&>(*owner()); }
+  // The green context that it was made in, or else the same.
+  Context& scope() const { return green ? *green : context(); }
 
+  Context* green = nullptr;
   bool legacy = false;
   bool blocking = true;  // It waits for the legacy stream, and is waited for.
   int priority = 0;
@@ -55,7 +58,8 @@ struct Event : Object {
 
 // Only a default stream needs a current context.
 Stream& stream_of(Stream* handle);
-Stream& default_stream(Context& context, bool per_thread);
+Stream& default_stream(Context& scope, bool per_thread);
+Stream* create_stream(Context& scope, unsigned flags, int priority);
 
 // For a call that gives a stream work. The body gets the Stream, whose context is sound, and the Caller.
 template <class Body>
@@ -64,7 +68,7 @@ Status enter_stream(Act act, Stream* handle, const Body& body) noexcept {
   return enter(act, [&] {
     Stream& stream = stream_of(handle);
     stream.context().require_sound();
-    const Visiting visiting(stream.context());
+    const Visiting visiting(stream.scope());
     body(stream, caller);
   });
 }

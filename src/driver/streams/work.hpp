@@ -30,6 +30,7 @@ struct Launch {
   std::vector<std::byte> parameters;
   const Function* loaded = nullptr;  // In its context. A graph may outlive it.
   std::map<LaunchAttribute::Id, AttributeValue> attributes{};
+  unsigned sm_count = 0;  // Of its green context, if it has one.
 };
 
 struct ChildGraph {
@@ -102,7 +103,7 @@ void enqueue(const Turn& turn, const Batch& batch);
 void enqueue(const Turn& turn, const Conditional& conditional);
 
 // Checks a launch as far as the driver does, and copies its arguments.
-Launch prepare_launch(Context& context, const KernelNode& request);
+Launch prepare_launch(Context& scope, const KernelNode& request);
 // Applies one attribute. Those that are hints to the scheduler change nothing.
 void apply_attribute(LaunchConfig& config, LaunchAttribute::Id id, const AttributeValue& value);
 Allocate make_graph_allocation(const AllocationNode& request, const std::string& origin);

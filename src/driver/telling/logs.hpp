@@ -1,4 +1,4 @@
-// The functions that a program has registered to hear why its calls fail.
+// The log of why calls have failed, and the functions that a program has registered to hear of that.
 #pragma once
 
 #include <string>

@@ -1,6 +1,5 @@
 // The .texref and .surfref variables of modules, whose state is set call by call.
 
-#include "driver/core/addressed.hpp"
 #include "driver/modules/modules.hpp"
 #include "driver/textures/textures.hpp"
 
@@ -11,15 +10,19 @@ struct ReferenceState {
   TextureSettings settings{.anisotropy = 1};
 };
 
-// It belongs to its module.
-struct Reference : Addressed<Reference>, ReferenceState {
+// It belongs to its module. One that the program has made belongs to its context, and no kernel sees it.
+struct Reference : Object, ReferenceState {
   static constexpr const char* noun = "reference";
 
-  explicit Reference(Memory its_variable)
-      : Addressed(its_variable.address()), variable(std::move(its_variable)), kind(opaque_kind(variable)) {}
+  Reference() = default;
+  explicit Reference(const Memory& its_variable) : variable(its_variable), kind(opaque_kind(its_variable)) {}
 
-  Memory variable;
-  Opaque kind;
+  void bind(const auto&... parts) const {
+    if (variable) bind_reference(*variable, parts...);
+  }
+
+  std::optional<Memory> variable;
+  Opaque kind = Opaque::texture;
 };
 
 namespace {
@@ -34,8 +37,8 @@ Status give_reference(Reference** reference, LoadedModule* module, const char* n
   return query([&] {
     const Memory variable = checked(module).variable(name);
     require(opaque_kind(variable) == kind, Status::not_found);
-    Reference* known = Reference::starting_at(variable.address());
-    out(reference) = known ? known : module->make<Reference>(variable);
+    Reference*& known = module->references[variable.address()];
+    out(reference) = known = known ? known : module->make<Reference>(variable);
   });
 }
 
@@ -51,7 +54,7 @@ Status change_reference(Reference* handle, const Change& change) {
                                 : Object::at(pointer_to(resource.place)) != nullptr;
     if (has_texels) {
       const auto [image, sampler] = texture_of(resource, next.settings);
-      bind_reference(handle->variable, image, sampler);
+      handle->bind(image, sampler);
     }
     static_cast<ReferenceState&>(*handle) = next;
   });
@@ -89,6 +92,20 @@ Status get_place(Address* place, Reference* handle) {
 }
 
 }  // namespace
+
+PTXEMU_ENTRY Status cuTexRefCreate(Reference** reference) {
+  return enter([&](Context& context) {
+    require(reference != nullptr);
+    *reference = context.make<Reference>();
+  });
+}
+
+PTXEMU_ENTRY Status cuTexRefDestroy(Reference* handle) {
+  return enter_to_destroy(handle, Status::invalid_value, [&] {
+    require(!checked(handle, Status::invalid_value).variable, Status::invalid_value, "the reference goes only with its module");
+    handle->destroy();
+  });
+}
 
 // The texture begins at the aligned address below, and ends no later than the allocation.
 PTXEMU_ENTRY Status cuTexRefSetAddress_v2(std::size_t* offset, Reference* handle, Address address,
@@ -167,7 +184,7 @@ PTXEMU_ENTRY Status cuSurfRefSetArray(Reference* handle, Array* array, unsigned 
   return enter([&](Context&) {
     const Resource resource{.type = Resource::Type::array, .place = address_of(array)};
     require(flags == 0);
-    bind_reference(reference_of(handle, Opaque::surface).variable, surface_of(resource));
+    reference_of(handle, Opaque::surface).bind(surface_of(resource));
     handle->resource = resource;
   });
 }
