@@ -33,6 +33,7 @@ class Memory;
 namespace api {
 struct DeviceState;
 struct MemoryState;
+MemoryState& state_of(const Memory& memory);
 PTXEMU_API const DeviceState* device_of(const Memory& memory);
 }  // namespace api
 
@@ -56,7 +57,7 @@ class PTXEMU_API Memory {
   std::vector<ByteRange> unwritten() const;
 
  private:
-  friend const api::DeviceState* api::device_of(const Memory& memory);
+  friend api::MemoryState& api::state_of(const Memory& memory);
 
   std::shared_ptr<api::MemoryState> state_;
 };

@@ -65,6 +65,7 @@ struct LaunchConfig {
   bool coverage_of_reachable = false;
   bool recallable = false;  // Keeps what it overwrites, even with no check on: see recall.hpp.
   const DriverServices* driver = nullptr;
+  std::optional<std::uint32_t> sm_count{};  // Only so many of the GPU's SMs hold its blocks.
 };
 
 struct Counters {

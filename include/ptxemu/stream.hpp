@@ -94,7 +94,6 @@ struct Handling {
   std::function<void(LaunchResult)> take{};
   // Nothing can run beside it, unless more streams are made. A kernel's reads are then noted only roughly.
   bool is_alone = false;
-  unsigned sm_count = 0;  // Unless 0, only so many SMs hold the blocks of a kernel.
 };
 
 struct StreamLabel {

@@ -84,7 +84,9 @@ const std::shared_ptr<api::DeviceState>& api::state_of(const Device& device) { r
 
 Device api::handle_of(std::shared_ptr<DeviceState> state) { return {std::move(state), 0}; }
 
-const api::DeviceState* api::device_of(const Memory& memory) { return memory.state_->device.get(); }
+api::MemoryState& api::state_of(const Memory& memory) { return *memory.state_; }
+
+const api::DeviceState* api::device_of(const Memory& memory) { return state_of(memory).device.get(); }
 
 api::MemoryState::~MemoryState() {
   const std::lock_guard lock(device->mutex);

@@ -58,7 +58,7 @@ struct MemoryState {
   MemoryState& operator=(const MemoryState&) = delete;
 
   const std::shared_ptr<DeviceState> device;
-  const memory::Allocation allocation;  // A description, since a kernel may free a block of the heap.
+  memory::Allocation allocation;  // A description, since a kernel may free a block of the heap.
 };
 
 // Runs `allocate(address space)` under the device's mutex.

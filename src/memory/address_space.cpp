@@ -56,7 +56,8 @@ void clear(const Allocation& allocation, std::uint64_t offset, std::uint64_t byt
   constexpr std::uint64_t least_given_back = 32 << 20, any_page = 64 << 10;
   if (allocation.written && allocation.written->is_untouched(offset, bytes)) return;
   std::byte* const first = allocation.host + offset;
-  if (bytes >= least_given_back && allocation.kind != Allocation::Kind::host) {
+  if (bytes >= least_given_back && allocation.kind != Allocation::Kind::host &&
+      allocation.kind != Allocation::Kind::shared) {
     const std::uint64_t lead = -reinterpret_cast<std::uintptr_t>(first) % any_page;
     const std::uint64_t whole = (bytes - lead) / any_page * any_page;
     // Managed memory may be mapped from the file of poison.

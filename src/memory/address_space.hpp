@@ -113,8 +113,6 @@ class AddressSpace {
   bool has_padded_rows() const { return padded_ != 0; }
 
   bool tracks_writes() const { return tracks_writes_; }
-  // Whether the host can change what a running kernel reads.
-  bool shares_host_memory() const { return !shared_.host.empty(); }
   Heap& heap() { return heap_; }
 
  private:

@@ -26,6 +26,7 @@ struct Allocation {
     managed,  // Or pinned: ours, at its host address.
     variable,
     heap,
+    shared,  // The device's, in a file that other processes map too.
   };
 
   Kind kind = Kind::device;
@@ -51,6 +52,8 @@ struct Allocation {
   bool has_own_pages = false;  // On the host: nothing else lies in its first and its last.
 
   bool is_on_host() const { return reinterpret_cast<std::uintptr_t>(host) == address; }
+  // Whether its bytes can change unseen.
+  bool is_open() const { return is_on_host() || kind == Kind::shared; }
   bool freed() const { return host == nullptr; }
   // A copy that owns no bytes.
   Allocation description() const {

@@ -39,7 +39,7 @@ Journal::Account::Account(const Allocation& of)
                   .bytes = of.bytes,
                   .host = of.host,
                   .written = of.written},
-      is_exact_(of.is_on_host()),
+      is_exact_(of.is_open()),
       pages_(of.bytes / page_bytes + 1),
       pages_left_(is_exact_ || of.bytes > most_counted_pages * page_bytes
                       ? -1

@@ -55,8 +55,10 @@ PTXEMU_EXPORT_AS(cudaDeviceGetPCIBusId, Forward<cuDeviceGetPCIBusId, Needs::driv
 PTXEMU_EXPORT_AS(cudaDeviceGetByPCIBusId, Forward<cuDeviceGetByPCIBusId, Needs::driver>::call);
 PTXEMU_EXPORT_AS(cudaDeviceCanAccessPeer, Forward<cuDeviceCanAccessPeer, Needs::driver>::call);
 
-PTXEMU_EXPORT_AS(cudaDeviceRegisterAsyncNotification, Forward<cuDeviceRegisterAsyncNotification, Needs::driver>::call);
-PTXEMU_EXPORT_AS(cudaDeviceUnregisterAsyncNotification, Forward<cuDeviceUnregisterAsyncNotification, Needs::driver>::call);
+PTXEMU_EXPORT_AS(cudaDeviceRegisterAsyncNotification,
+                 Forward<cuDeviceRegisterAsyncNotification, Needs::driver>::call);
+PTXEMU_EXPORT_AS(cudaDeviceUnregisterAsyncNotification,
+                 Forward<cuDeviceUnregisterAsyncNotification, Needs::driver>::call);
 PTXEMU_FORWARD(cudaDeviceFlushGPUDirectRDMAWrites, cuFlushGPUDirectRDMAWrites);
 PTXEMU_FORWARD(cudaDeviceSynchronize, cuCtxSynchronize);
 PTXEMU_FORWARD(cudaDeviceGetLimit, cuCtxGetLimit);
@@ -79,10 +81,12 @@ PTXEMU_ENTRY Status cudaDeviceDisablePeerAccess(int peer) {
 }
 
 PTXEMU_ENTRY Status cudaDeviceGetExecutionCtx(Context** context, int ordinal) {
-  return enter([&] {
-    out(context) = primary_context(ordinal);
-    return Status::success;
-  }, Needs::driver);
+  return enter(
+      [&] {
+        out(context) = primary_context(ordinal);
+        return Status::success;
+      },
+      Needs::driver);
 }
 
 PTXEMU_ENTRY Status cudaSetValidDevices(const int* ordinals, int count) {

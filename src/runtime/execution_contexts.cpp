@@ -20,7 +20,8 @@ Status destroy_green(Context* context) {
   GreenContext* green = nullptr;
   check(ptxemu_green_context_of(&green, context));
   return green ? cuGreenCtxDestroy(green)
-               : ptxemu_refuse(Act::free, Status::invalid_value, "a device's own execution context cannot be destroyed");
+               : ptxemu_refuse(Act::free, Status::invalid_value,
+                               "a device's own execution context cannot be destroyed");
 }
 
 Status create_stream_in(Context* context, Stream** stream, unsigned flags, int priority) {
@@ -47,10 +48,12 @@ PTXEMU_ENTRY Status cudaGreenCtxCreate(Context** context, ResourceSet* set, int 
 }
 
 PTXEMU_ENTRY Status cudaExecutionCtxGetDevice(int* ordinal, Context* context) {
-  return enter([&] { return context ? cuCtxGetDevice_v2(ordinal, context) : Status::invalid_value; }, Needs::driver);
+  return enter([&] { return context ? cuCtxGetDevice_v2(ordinal, context) : Status::invalid_value; },
+               Needs::driver);
 }
 
-PTXEMU_ENTRY Status cudaExecutionCtxStreamCreate(Stream** stream, Context* context, unsigned flags, int priority) {
+PTXEMU_ENTRY Status cudaExecutionCtxStreamCreate(Stream** stream, Context* context, unsigned flags,
+                                                 int priority) {
   return OfExecutionContext<create_stream_in>::call(context, stream, flags, priority);
 }
 

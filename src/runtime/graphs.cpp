@@ -1,5 +1,8 @@
 // Graphs. Only the nodes of kernels, copies and memsets differ from the driver's.
 
+#include <map>
+#include <mutex>
+
 #include "runtime/copies.hpp"
 #include "runtime/registry.hpp"
 
@@ -66,7 +69,38 @@ NodeParameters for_driver(const NodeParameters* given) {
 
 Function* as_stub(Function* kernel) { return static_cast<Function*>(const_cast<void*>(stub_of(kernel))); }
 
+NodeParameters for_runtime(NodeParameters given) {
+  if (given.type == NodeType::kernel) given.kernel.function = as_stub(given.kernel.function);
+  if (given.type == NodeType::copy) new (&given.copy.copy) BoxCopy(box_of(Copy(given.copy.copy)));
+  return given;
+}
+
+struct RecaptureListener {
+  static Status pass_on(void* listener, Node* node, const NodeParameters* before, const NodeParameters* after,
+                        int verdict) {
+    const auto& [hears, data] = *static_cast<const RecaptureListener*>(listener);
+    const NodeParameters old = for_runtime(*before), changed = for_runtime(*after);
+    return hears(data, node, &old, &changed, verdict);
+  }
+
+  RecaptureCallback hears;
+  void* data;
+};
+
 }  // namespace
+
+PTXEMU_ENTRY Status cudaStreamBeginRecaptureToGraph(Stream* stream, CaptureMode mode, Graph* graph,
+                                                    const RecaptureListener* given) {
+  return enter([&] {
+    if (!given || !given->hears) return cuStreamBeginRecaptureToGraph(stream, mode, graph, nullptr, nullptr);
+    static auto& by_graph = *new std::map<Graph*, RecaptureListener>;
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    return cuStreamBeginRecaptureToGraph(stream, mode, graph, RecaptureListener::pass_on,
+                                         &(by_graph[graph] = *given));
+  });
+}
+PTXEMU_EXPORT_PTSZ(cudaStreamBeginRecaptureToGraph);
 
 Status add_any_node(Node** node, Graph* graph, Node* const* after, const EdgeData* edges, std::size_t count,
                     NodeParameters* given) {
@@ -97,8 +131,7 @@ PTXEMU_ENTRY Status cudaGraphExecNodeSetParams(Executable* executable, Node* nod
 PTXEMU_ENTRY Status cudaGraphNodeGetParams(Node* node, NodeParameters* answer) {
   return enter([&] {
     check(cuGraphNodeGetParams(node, answer));
-    if (answer->type == NodeType::kernel) answer->kernel.function = as_stub(answer->kernel.function);
-    if (answer->type == NodeType::copy) new (&answer->copy.copy) BoxCopy(box_of(Copy(answer->copy.copy)));
+    *answer = for_runtime(*answer);
     return Status::success;
   });
 }

@@ -162,11 +162,13 @@ PTXEMU_ENTRY Status cudaLaunchCooperativeKernel(const void* stub, Dim3 grid, Dim
 }
 PTXEMU_EXPORT_PTSZ(cudaLaunchCooperativeKernel);
 
-PTXEMU_ENTRY Status cudaLaunchCooperativeKernelMultiDevice(const StubLaunch* given, unsigned count, unsigned flags) {
+PTXEMU_ENTRY Status cudaLaunchCooperativeKernelMultiDevice(const StubLaunch* given, unsigned count,
+                                                           unsigned flags) {
   return enter(Act::launch, [&] {
     std::vector<DeviceLaunch> requests;
     for (const auto& [stub, grid, block, arguments, shared, stream] : std::span(&in(given), count))
-      requests.push_back({kernel_of(stub, Act::launch), grid, block, request_of({.shared = shared}).shared, stream, arguments});
+      requests.push_back({kernel_of(stub, Act::launch), grid, block, request_of({.shared = shared}).shared,
+                          stream, arguments});
     return cuLaunchCooperativeKernelMultiDevice(requests.data(), count, flags);
   });
 }

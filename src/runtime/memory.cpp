@@ -1,5 +1,6 @@
 // Allocations of every kind, and what lies at an address.
 
+#include "driver/abi/sharing_api.hpp"
 #include "runtime/copies.hpp"
 
 namespace ptxemu::runtime {
@@ -95,5 +96,20 @@ PTXEMU_FORWARD(cudaMemPoolGetAttribute, cuMemPoolGetAttribute);
 PTXEMU_FORWARD(cudaMemPoolSetAttribute, cuMemPoolSetAttribute);
 PTXEMU_FORWARD(cudaMemPoolGetAccess, cuMemPoolGetAccess);
 PTXEMU_FORWARD(cudaMemPoolSetAccess, cuMemPoolSetAccess);
+
+PTXEMU_FORWARD(cudaIpcGetMemHandle, cuIpcGetMemHandle);
+PTXEMU_FORWARD(cudaIpcOpenMemHandle, cuIpcOpenMemHandle_v2);
+PTXEMU_FORWARD(cudaIpcCloseMemHandle, cuIpcCloseMemHandle);
+PTXEMU_FORWARD(cudaMemPoolExportPointer, cuMemPoolExportPointer);
+PTXEMU_FORWARD(cudaMemPoolImportPointer, cuMemPoolImportPointer);
+
+PTXEMU_ENTRY Status cudaMemPoolImportFromShareableHandle(Pool** pool, std::intptr_t file, int type,
+                                                         unsigned flags) {
+  return Forward<cuMemPoolImportFromShareableHandle>::call(pool, file, type, flags);
+}
+
+PTXEMU_ENTRY Status cudaMemPoolExportToShareableHandle(int* file, Pool* pool, int type, unsigned flags) {
+  return Forward<cuMemPoolExportToShareableHandle>::call(file, pool, type, flags);
+}
 
 }  // namespace ptxemu::runtime

@@ -1,5 +1,6 @@
 // Streams, their capture, and events.
 
+#include "driver/abi/sharing_api.hpp"
 #include "runtime/entry.hpp"
 
 namespace ptxemu::runtime {
@@ -37,5 +38,7 @@ PTXEMU_FORWARD_PTSZ(cudaEventRecordWithFlags, cuEventRecordWithFlags);
 PTXEMU_FORWARD(cudaEventSynchronize, cuEventSynchronize);
 PTXEMU_FORWARD(cudaEventQuery, cuEventQuery);
 PTXEMU_FORWARD(cudaEventElapsedTime, cuEventElapsedTime_v2);
+PTXEMU_FORWARD(cudaIpcGetEventHandle, cuIpcGetEventHandle);
+PTXEMU_FORWARD(cudaIpcOpenEventHandle, cuIpcOpenEventHandle);
 
 }  // namespace ptxemu::runtime

@@ -78,7 +78,7 @@ TEST_F(Exec, TheLibrariesExportOnlyTheirApi) {
 
 TEST_F(Exec, TheManualListsTheCallsThatAreMissing) {
   expect(
-      R"("$programs/../../../scripts/list-calls" "$build/lib/ptxemu" | diff - "$programs/../../../docs/calls.md")",
+      R"("$programs/../../../scripts/list-calls" "$build/lib/ptxemu" > calls && diff calls "$programs/../../../docs/calls.md")",
       0, {});
 }
 

@@ -158,7 +158,7 @@ std::optional<Objection> check_residence(const Gpu& gpu, const KernelState& kern
                                          const LaunchConfig& config) {
   if (!config.cooperative) return std::nullopt;
   const auto held_with = [&](std::optional<std::uint32_t> registers) {
-    return std::uint64_t{gpu.sm_count} *
+    return std::uint64_t{config.sm_count.value_or(gpu.sm_count)} *
            resident_blocks(gpu, kernel.info, registers, config.block.count(), config.shared);
   };
   if (config.grid.count() <= held_with(gpu.limits.registers_per_thread)) return std::nullopt;
@@ -167,7 +167,9 @@ std::optional<Objection> check_residence(const Gpu& gpu, const KernelState& kern
   return Objection{
       Status::cooperative_launch_too_large,
       fmt::format("a cooperative grid of {} cannot be launched", counted(config.grid.count(), "block")),
-      fmt::format("{} holds {} of them at once.", card(gpu), with_commas(most)),
+      fmt::format(
+          "{} holds {} of them at once{}.", card(gpu), with_commas(most),
+          config.sm_count ? " on the " + counted(*config.sm_count, "SM") + " that the launch has" : ""),
       "Use fewer blocks, and let each loop."};
 }
 

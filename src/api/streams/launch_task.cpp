@@ -62,7 +62,7 @@ engine::Launch for_engine(const KernelState& kernel, const engine::Executable& c
           .placement = module.placement,
           .cluster = cluster.value_or(Dim3{}),
           .explicit_cluster = cluster.has_value(),
-          .resident_ctas = per_sm * device.gpu.sm_count,
+          .resident_ctas = per_sm * config.sm_count.value_or(device.gpu.sm_count),
           .stack_bytes = device.stack_bytes,
           .serial = ++device.launches,
           .workspace = workspace ? static_cast<std::uint64_t>(workspace->address()) : 0,
@@ -106,8 +106,6 @@ LaunchTask::LaunchTask(std::shared_ptr<KernelState> kernel, LaunchConfig config,
       launch_(for_engine(*kernel_, watched_ != nullptr ? watched_->code : unwatched_code(*kernel_), config_,
                          parameters_, workspace_)) {
   learn_of(*kernel_, launch_.code);
-  if (const unsigned sms = account_.handling.sm_count; sms != 0)
-    launch_.resident_ctas = std::max(launch_.resident_ctas / device_.gpu.sm_count * sms, launch_.cluster.count());
   if (launch_.code.calls_runtime)
     launch_.runtime = (runtime_ = std::make_unique<DeviceRuntime>(kernel_, config_, account_)).get();
 }
@@ -125,7 +123,7 @@ checkers::Actor LaunchTask::actor() const {
 }
 
 bool LaunchTask::may_wait_for_host() const {
-  return run_ && kernel_->conduct->may_be_answered && launch_.memory.shares_host_memory();
+  return run_ && kernel_->conduct->may_be_answered && machine_.is_open();
 }
 
 void LaunchTask::give_up(std::vector<std::string> notes) {
@@ -166,13 +164,12 @@ void LaunchTask::note_segments(queue::Job& job) {
 
 bool LaunchTask::may_be_answered() const {
   return kernel_->conduct->may_be_answered &&
-         (!account_.is_awaited || machine_.scheduler.pending() > 1 || launch_.memory.shares_host_memory());
+         (!account_.is_awaited || machine_.scheduler.pending() > 1 || machine_.is_open());
 }
 
 // To put it aside costs its later checks their speed, so one that seems to be getting on keeps its turn.
 bool LaunchTask::has_had_its_turn() {
-  if (!may_be_answered() ||
-      ((account_.handling.is_alone || config_.cooperative) && !launch_.memory.shares_host_memory()))
+  if (!may_be_answered() || ((account_.handling.is_alone || config_.cooperative) && !machine_.is_open()))
     return false;
   const Clock::time_point now = Clock::now();
   const bool is_getting_on = std::exchange(blocks_done_, run_->blocks_done()) != run_->blocks_done();

@@ -38,16 +38,16 @@ const memory::Allocation* Machine::find(std::uint64_t address) const {
 queue::Progress Machine::run() {
   if (scheduler.is_running()) return queue::Progress::busy;
   const HostAccess access(*this);
+  const SharedFiles::Turn turn(shared_files);
   has_waiting_work_ = true;
   const queue::Progress progress = scheduler.run();
   has_waiting_work_ = progress != queue::Progress::finished;
-  return progress;
+  return progress == queue::Progress::blocked && turn.came_late ? queue::Progress::busy : progress;
 }
 
 // The host's accesses can be judged only once the work before them has run.
 void Machine::run_soon() {
-  if (!has_schedule_ || !space.host.empty() || has_waiting_work_ || scheduler.pending() > most_deferred)
-    run();
+  if (!has_schedule_ || is_open() || has_waiting_work_ || scheduler.pending() > most_deferred) run();
 }
 
 void Machine::wait_for(Lock& lock, const queue::Job* job, const Waiting& waiting, bool host_may_answer) {
@@ -88,6 +88,7 @@ void Machine::free(std::shared_ptr<memory::AddressSpace> owner, const memory::Al
   }
   timeline.forget(allocation);
   owner->free(allocation);
+  shared_files.remove(allocation.address);
 }
 
 }  // namespace ptxemu::api

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "api/streams/shared_files.hpp"
 #include "checkers/streams/timeline.hpp"
 #include "engine/run/engine.hpp"
 #include "host/suppressions.hpp"
@@ -26,14 +27,18 @@ struct Machine {
   // With no job, for all. It lets go of the lock while it sleeps.
   void wait_for(Lock& lock, const queue::Job* job, const Waiting& waiting, bool host_may_answer = true);
   bool has_waiting_work() const { return has_waiting_work_ && scheduler.pending() != 0; }
+  // Whether the host or another process can change what a running kernel reads.
+  bool is_open() const { return !space.host.empty() || !shared_files.empty(); }
 
   // A launch that is put aside holds on to what it has touched, so nothing is freed until all are taken up.
   void put_aside_launch() { ++launches_put_aside_; }
   void take_up_launch();
+  bool has_launch_put_aside() const { return launches_put_aside_ != 0; }
   void free(std::shared_ptr<memory::AddressSpace> owner, const memory::Allocation& allocation);
 
   std::recursive_mutex mutex;  // Work may use the device as it runs.
   memory::SharedSpace space;
+  SharedFiles shared_files;
   engine::Engine engine;
   checkers::Timeline timeline;
   queue::Scheduler scheduler;

@@ -79,7 +79,7 @@ bool WorkTask::may_wait_for_host() const {
   return std::ranges::any_of(work_.uses, [&](const MemoryUse& use) {
     const memory::Allocation* const allocation =
         device_->memory.find(static_cast<std::uint64_t>(use.first), 1);
-    return use.kind == MemoryUse::Kind::poll && allocation != nullptr && allocation->is_on_host();
+    return use.kind == MemoryUse::Kind::poll && allocation != nullptr && allocation->is_open();
   });
 }
 

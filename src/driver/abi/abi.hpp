@@ -165,6 +165,8 @@ struct Copy2D {
 };
 
 struct CopyEnd {
+  bool operator==(const CopyEnd&) const = default;
+
   std::size_t x_bytes, y, z, level;
   MemoryType type;
   const void* host;
@@ -176,6 +178,8 @@ struct CopyEnd {
 
 // Every copy becomes one of these.
 struct Copy {
+  bool operator==(const Copy&) const = default;
+
   CopyEnd from, to;
   std::size_t width_bytes, height, depth;
 };
@@ -206,6 +210,8 @@ struct BatchCopy {
 
 // Every memset becomes one of these. `width` counts elements.
 struct Fill {
+  bool operator==(const Fill&) const = default;
+
   Address to;
   std::size_t pitch;
   std::uint32_t value, element_bytes;
@@ -213,6 +219,8 @@ struct Fill {
 };
 
 struct HostCall {
+  bool operator==(const HostCall&) const = default;
+
   void (*function)(void*);
   void* data;
 };
@@ -296,6 +304,10 @@ struct EdgeData {
 struct ValueOperation {
   enum class Kind { wait32 = 1, write32, flush, wait64, write64, barrier };
 
+  bool operator==(const ValueOperation& other) const {
+    return kind == other.kind && address == other.address && value == other.value && flags == other.flags;
+  }
+
   Kind kind;
   Address address;
   std::uint64_t value;
@@ -363,6 +375,10 @@ struct NodeParameters {
     ConditionalNode conditional;
   };
 };
+
+// Hears of a node whose parameters have changed, and whether an executable graph cannot take that change.
+using RecaptureCallback = Status (*)(void* data, Node*, const NodeParameters* before,
+                                     const NodeParameters* after, int verdict);
 
 struct InstantiateRequest {
   std::uint64_t flags;

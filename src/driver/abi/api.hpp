@@ -270,7 +270,8 @@ Status cuPointerGetAttributes(unsigned count, const PointerAttribute* attributes
 Status cuMemGetAddressRange_v2(Address* start, std::size_t* bytes, Address address);
 
 // advice.cpp
-Status cuMemGetLocationInfo(Address address, std::size_t bytes, std::size_t region, std::size_t sample, MemoryLocation* locations);
+Status cuMemGetLocationInfo(Address address, std::size_t bytes, std::size_t region, std::size_t sample,
+                            MemoryLocation* locations);
 Status cuMemRangeGetAttribute(int* answer, std::size_t room, int attribute, Address address,
                               std::size_t bytes);
 Status cuMemRangeGetAttributes(int* const* answers, const std::size_t* rooms, const int* attributes,
@@ -339,6 +340,8 @@ Status cuGetProcAddress_v2(const char* name, void** function, int version, std::
 Status cuStreamBeginCapture_v2(Stream* stream, CaptureMode mode);
 Status cuStreamBeginCaptureToGraph(Stream* handle, Graph* graph, Node* const* dependencies, const EdgeData*,
                                    std::size_t count, CaptureMode mode);
+Status cuStreamBeginRecaptureToGraph(Stream* handle, CaptureMode mode, Graph* graph, RecaptureCallback hears,
+                                     void* data);
 Status cuStreamEndCapture(Stream* handle, Graph** graph);
 Status cuStreamGetCaptureInfo_v3(Stream* handle, CaptureStatus* answer, std::uint64_t* id, Graph** graph,
                                  Node* const** frontier, const EdgeData** edges, std::size_t* count);

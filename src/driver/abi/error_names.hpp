@@ -217,8 +217,10 @@ inline constexpr ErrorName error_names[] = {
     {915, "CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION", "cudaErrorInvalidResourceConfiguration",
      "one or more resources are insufficient or non-applicable for the operation"},
     {916, "CUDA_ERROR_KEY_ROTATION", nullptr, "an error happened during the key rotation sequence"},
-    {917, "CUDA_ERROR_STREAM_DETACHED", nullptr,
+    {917, "CUDA_ERROR_STREAM_DETACHED", "cudaErrorStreamDetached",
      "API call not permitted since the green context associated with the stream has been destroyed"},
+    {918, "CUDA_ERROR_GRAPH_RECAPTURE_FAILURE", "cudaErrorGraphRecaptureFailure",
+     "the graph could not be captured again"},
     {999, "CUDA_ERROR_UNKNOWN", "cudaErrorUnknown", "unknown error"},
     {10000, nullptr, "cudaErrorApiFailureBase", "api failure base"},
 };

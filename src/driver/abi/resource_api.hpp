@@ -1,5 +1,5 @@
-// The driver API's types for a device's resources and for green contexts, and the calls that the runtime and the
-// tests make.
+// The driver API's types for a device's resources and for green contexts, and the calls that the runtime and
+// the tests make.
 #pragma once
 
 #include "driver/abi/exports.hpp"
@@ -44,8 +44,8 @@ Status cuCtxGetDevResource(Context* context, DeviceResource* resource, DeviceRes
 Status cuStreamGetDevResource(Stream* stream, DeviceResource* resource, DeviceResource::Type type);
 Status cuDevSmResourceSplitByCount(DeviceResource* groups, unsigned* count, const DeviceResource* whole,
                                    DeviceResource* rest, unsigned flags, unsigned least);
-Status cuDevSmResourceSplit(DeviceResource* groups, unsigned count, const DeviceResource* whole, DeviceResource* rest,
-                            unsigned flags, SmGroup* requests);
+Status cuDevSmResourceSplit(DeviceResource* groups, unsigned count, const DeviceResource* whole,
+                            DeviceResource* rest, unsigned flags, SmGroup* requests);
 Status cuDevResourceGenerateDesc(ResourceSet** set, const DeviceResource* resources, unsigned count);
 
 // green_contexts.cpp
@@ -53,7 +53,8 @@ Status cuGreenCtxCreate(GreenContext** green, ResourceSet* set, int ordinal, uns
 Status cuGreenCtxDestroy(GreenContext* green);
 Status cuCtxFromGreenCtx(Context** context, GreenContext* green);
 Status cuGreenCtxStreamCreate(Stream** stream, GreenContext* green, unsigned flags, int priority);
-// For our own runtime, whose execution contexts are the driver's contexts. It gives null for one that is not green.
+// For our own runtime, whose execution contexts are the driver's contexts. It gives null for one that is not
+// green.
 Status ptxemu_green_context_of(GreenContext** green, Context* context);
 }
 #pragma GCC visibility pop

@@ -210,7 +210,8 @@ PTXEMU_ENTRY Status cuCtxCreate_v4(Context** context, const ContextRequest* requ
 PTXEMU_ENTRY Status cuCtxDestroy_v2(Context* context) {
   return enter_to_destroy(context, Status::invalid_value, [&] {
     require(!is_primary(context), status::invalid_context, "the primary context can only be released");
-    require(!live_context(context).green, status::invalid_context, "a green context goes only by cuGreenCtxDestroy");
+    require(!live_context(context).green, status::invalid_context,
+            "a green context goes only by cuGreenCtxDestroy");
     close_context(live_context(context));
     if (context_stack.top() == context) --context_stack.depth;
   });
@@ -243,8 +244,9 @@ PTXEMU_ENTRY Status cuCtxEnablePeerAccess(Context* peer, unsigned flags) {
 }
 
 PTXEMU_ENTRY Status cuCtxDisablePeerAccess(Context* peer) {
-  return enter(
-      [&](Context& context) { require(drop_peer(context, live_context(peer).whole()), status::peer_not_enabled); });
+  return enter([&](Context& context) {
+    require(drop_peer(context, live_context(peer).whole()), status::peer_not_enabled);
+  });
 }
 
 PTXEMU_ENTRY Status cuCtxPushCurrent_v2(Context* context) {

@@ -31,10 +31,13 @@ class DumpSettings : public Object {
   }
 
   void get(DumpSetting which, void* value, std::size_t room) {
-    const bool is_on = which == DumpSetting::aborts_host   ? (values_.flags & skips_abort) == 0
-                       : which == DumpSetting::lightweight && (values_.flags & skips_memory) == skips_memory;
+    const bool is_on = which == DumpSetting::aborts_host ? (values_.flags & skips_abort) == 0
+                                                         : which == DumpSetting::lightweight &&
+                                                               (values_.flags & skips_memory) == skips_memory;
     const std::string* const name = name_for(which);
-    const void* const kept = name ? name->c_str() : which == DumpSetting::flags ? static_cast<const void*>(&values_.flags) : &is_on;
+    const void* const kept = name                          ? name->c_str()
+                             : which == DumpSetting::flags ? static_cast<const void*>(&values_.flags)
+                                                           : &is_on;
     const std::size_t bytes = name ? name->size() + 1 : bytes_of(which);
     require(room >= bytes);
     std::memcpy(value, kept, bytes);
@@ -48,7 +51,9 @@ class DumpSettings : public Object {
       return;
     }
     require(room >= bytes_of(which));
-    const auto turn = [&](unsigned bits, bool on) { values_.flags = on ? values_.flags | bits : values_.flags & ~bits; };
+    const auto turn = [&](unsigned bits, bool on) {
+      values_.flags = on ? values_.flags | bits : values_.flags & ~bits;
+    };
     if (which == DumpSetting::flags) {
       std::memcpy(&values_.flags, value, sizeof values_.flags);
     } else if (which == DumpSetting::aborts_host) {
@@ -87,7 +92,8 @@ Status use_dump_setting(DumpSetting which, void* value, std::size_t* size) {
       [&] {
         Context* const context = is_global ? nullptr : &current_context();
         const std::size_t bytes = DumpSettings::bytes_of(which);
-        require(!sets || is_global || (which != DumpSetting::on_trigger && which != DumpSetting::pipe), status::not_permitted);
+        require(!sets || is_global || (which != DumpSetting::on_trigger && which != DumpSetting::pipe),
+                status::not_permitted);
         if (!value) {
           out(size) = bytes;
           return;

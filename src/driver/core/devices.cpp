@@ -53,11 +53,12 @@ class AttributeTable {
                                    registers_read_only, wide_stream_values, waits_for_nor}) {
       set(always, {1});
     }
-    for (const Attribute fermi : {concurrent_kernels, has_ecc, unified_addressing, gathers, caches_globals,
-                                  caches_locals, host_pointer_for_registered}) {
+    for (const Attribute fermi : {concurrent_kernels, has_ecc, ipc_events, unified_addressing, gathers,
+                                  caches_globals, caches_locals, host_pointer_for_registered}) {
       set(fermi, {from_sm(20)});
     }
-    for (const Attribute kepler : {managed_memory, virtual_memory, file_handles, memory_pools})
+    for (const Attribute kepler :
+         {managed_memory, virtual_memory, file_handles, memory_pools, pool_handle_types})
       set(kepler, {from_sm(30)});
     set(stream_priorities, {from_sm(35)});
     for (const Attribute pascal :

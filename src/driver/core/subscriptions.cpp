@@ -36,7 +36,8 @@ Status unsubscribe_from_dumps(Subscription* handle) {
 
 }  // namespace
 
-PTXEMU_ENTRY Status cuDeviceRegisterAsyncNotification(int ordinal, const void* function, void*, Subscription** handle) {
+PTXEMU_ENTRY Status cuDeviceRegisterAsyncNotification(int ordinal, const void* function, void*,
+                                                      Subscription** handle) {
   return enter([&] {
     require_device(ordinal);
     require(handle != nullptr);

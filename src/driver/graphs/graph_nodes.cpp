@@ -8,8 +8,9 @@ namespace {
 // The work that the parameters of a call describe.
 Nothing work_of() { return {}; }
 Launch work_of(const KernelNode* kernel) {
- usable_context();
- return prepare_launch(current_scope(), in(kernel)); }
+  usable_context();
+  return prepare_launch(current_scope(), in(kernel));
+}
 Launch work_of(const KernelNodeV2* kernel) {
   KernelNode request = in(kernel);
   if (request.function) return work_of(&request);
@@ -133,6 +134,17 @@ KernelNode describe_launch(Node& node) {
           static_cast<std::uint32_t>(launch.config.shared), node.arguments.data()};
 }
 
+template <NodeType type, auto member>
+Status read_parameters(Node* node,
+                       std::remove_reference_t<decltype(std::declval<NodeParameters&>().*member)>* answer) {
+  return query([&] {
+    require(node_of(node).type() == type);
+    out(answer) = parameters_of(*node).*member;
+  });
+}
+
+}  // namespace
+
 NodeParameters parameters_of(Node& node) {
   NodeParameters answer{node.type()};
   switch (answer.type) {
@@ -167,17 +179,6 @@ NodeParameters parameters_of(Node& node) {
   }
   return answer;
 }
-
-template <NodeType type, auto member>
-Status read_parameters(Node* node,
-                       std::remove_reference_t<decltype(std::declval<NodeParameters&>().*member)>* answer) {
-  return query([&] {
-    require(node_of(node).type() == type);
-    out(answer) = parameters_of(*node).*member;
-  });
-}
-
-}  // namespace
 
 PTXEMU_EXPORT_AS(cuGraphAddEmptyNode, NodeCalls<Nothing>::add);
 

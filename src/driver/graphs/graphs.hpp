@@ -51,6 +51,7 @@ struct Graph : Object {
   bool is_bound() const;
   void retain(UserObject& object, unsigned count);
   void release(UserObject& object, unsigned count);
+  void release_all();
 
   // Fills an empty graph.
   void copy_from(const Graph& original);
@@ -80,6 +81,8 @@ struct Executable : Object {
 void require_edge(const Node& from, NodeType to, const EdgeData& edge);
 // Calls `visit` with the graph, and with each that is nested in it.
 void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>& visit);
+// They point into the node.
+NodeParameters parameters_of(Node& node);
 Conditional make_conditional(const ConditionalNode& request);
 
 inline Graph& graph_of(Graph* handle) { return checked(handle, Status::invalid_value); }

@@ -76,9 +76,11 @@ void forbid_captures(Context& context) {
 
 void forbid_blocking_captures(Context& context) {
   forbid_captures_if(context, status::capture_implicit, "the default stream was used, which waits for it",
-[&](const StreamCapture& capture) {
-  return std::ranges::any_of(capture.streams, [&](const Stream* stream) { return stream && stream->blocking && &stream->scope() == &context; });
-});
+                     [&](const StreamCapture& capture) {
+                       return std::ranges::any_of(capture.streams, [&](const Stream* stream) {
+                         return stream && stream->blocking && &stream->scope() == &context;
+                       });
+                     });
 }
 
 void forbid_while_capturing(Context& context) {
@@ -95,6 +97,7 @@ void forbid_while_capturing(Context& context) {
 void capture_work(Stream& stream, const Caller& caller, Work work, bool starts_early) {
   constexpr EdgeData programmatic{.from_port = 1, .type = 1};
   require(!stream.capture->invalidated, status::capture_invalidated);
+  if (stream.capture->again) return recapture_work(stream, caller, std::move(work));
   Node& node = checked(stream.capture->graph).add(std::move(work), stream.frontier.to_vector());
   node.caller = caller;
   for (Node* before : node.dependencies) {
@@ -136,6 +139,17 @@ PTXEMU_ENTRY Status cuStreamBeginCaptureToGraph(Stream* handle, Graph* graph, No
 }
 PTXEMU_EXPORT_PTSZ(cuStreamBeginCaptureToGraph);
 
+PTXEMU_ENTRY Status cuStreamBeginRecaptureToGraph(Stream* handle, CaptureMode mode, Graph* graph,
+                                                  RecaptureCallback hears, void* data) {
+  return enter([&] {
+    Stream& stream = stream_of(handle);
+    begin_capture(stream, &graph_of(graph), mode);
+    stream.capture->again = {graph->nodes.to_vector(), hears, data};
+    graph->release_all();
+  });
+}
+PTXEMU_EXPORT_PTSZ(cuStreamBeginRecaptureToGraph);
+
 PTXEMU_ENTRY Status cuStreamEndCapture(Stream* handle, Graph** graph) {
   return enter([&] {
     const Stream& origin = stream_of(handle);
@@ -158,6 +172,9 @@ PTXEMU_ENTRY Status cuStreamEndCapture(Stream* handle, Graph** graph) {
     require(result != status::capture_unjoined, result,
             "a stream capture has failed, because a stream that joined it was not waited for");
     require(result == Status::success, result);
+    require(!capture->again || capture->again->done == graph_of(capture->graph).nodes.size(),
+            status::recapture_failure,
+            "a stream capture has failed, because it has fewer nodes than the graph");
     give(graph, capture->graph);
   });
 }

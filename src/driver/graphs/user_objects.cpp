@@ -30,7 +30,9 @@ void destroy_if_unused(UserObject& object) {
 
 }  // namespace
 
-Graph::~Graph() {
+Graph::~Graph() { release_all(); }
+
+void Graph::release_all() {
   while (!references.empty()) release(*references.begin()->first, references.begin()->second);
 }
 

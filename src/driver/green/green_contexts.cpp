@@ -1,5 +1,5 @@
-// A green context is a part of its device's primary context, with fewer SMs and its own order of streams. All that is
-// made in it belongs to the primary one.
+// A green context is a part of its device's primary context, with fewer SMs and its own order of streams. All
+// that is made in it belongs to the primary one.
 
 #include "driver/green/resources.hpp"
 #include "driver/streams/streams.hpp"
@@ -15,7 +15,9 @@ struct GreenContext : Object {
 
 namespace {
 
-Context& converted(GreenContext* green) { return live_context(&checked(green, status::invalid_context).context()); }
+Context& converted(GreenContext* green) {
+  return live_context(&checked(green, status::invalid_context).context());
+}
 
 template <auto function>
 struct OfGreen;
@@ -78,10 +80,12 @@ PTXEMU_ENTRY Status cuGreenCtxGetId(GreenContext* green, std::uint64_t* id) {
   });
 }
 
-PTXEMU_ENTRY Status cuGreenCtxStreamCreate(Stream** stream, GreenContext* green, unsigned flags, int priority) {
+PTXEMU_ENTRY Status cuGreenCtxStreamCreate(Stream** stream, GreenContext* green, unsigned flags,
+                                           int priority) {
   return enter([&] {
     converted(green).require_sound();
-    require(stream && flags == 1, Status::invalid_value, "a stream of a green context has to be non-blocking");
+    require(stream && flags == 1, Status::invalid_value,
+            "a stream of a green context has to be non-blocking");
     *stream = create_stream(converted(green), flags, priority);
   });
 }

@@ -29,7 +29,8 @@ DeviceResource resource_in(int ordinal, const ResourceSet* set, ResourceType typ
           status::invalid_resource_type);
   DeviceResource found{type, ordinal};
   if (type == ResourceType::sms) found.sms = set ? set->sms : all_sms();
-  if (type == ResourceType::queue_settings) found.queue_settings = set ? set->queue_settings : all_queues(ordinal);
+  if (type == ResourceType::queue_settings)
+    found.queue_settings = set ? set->queue_settings : all_queues(ordinal);
   return found;
 }
 
@@ -82,12 +83,14 @@ PTXEMU_ENTRY Status cuStreamGetDevResource(Stream* stream, DeviceResource* resou
 }
 PTXEMU_EXPORT_PTSZ(cuStreamGetDevResource);
 
-PTXEMU_ENTRY Status cuDevSmResourceSplitByCount(DeviceResource* groups, unsigned* count, const DeviceResource* whole,
-                                                DeviceResource* rest, unsigned flags, unsigned least) {
+PTXEMU_ENTRY Status cuDevSmResourceSplitByCount(DeviceResource* groups, unsigned* count,
+                                                const DeviceResource* whole, DeviceResource* rest,
+                                                unsigned flags, unsigned least) {
   enum : unsigned { ignores_clusters = 1, for_largest_clusters };
   return query([&] {
     Split split(whole);
-    require(count && least <= split.left() && flags <= (gpu().sm >= 90 ? for_largest_clusters : ignores_clusters));
+    require(count && least <= split.left() &&
+            flags <= (gpu().sm >= 90 ? for_largest_clusters : ignores_clusters));
     const unsigned alignment = flags == ignores_clusters ? sm_pair : all_sms().alignment;
     least = std::max(least, flags == ignores_clusters ? sm_pair : all_sms().least_part);
     const unsigned size = std::min((least + alignment - 1) / alignment * alignment, split.left());
@@ -108,11 +111,13 @@ PTXEMU_ENTRY Status cuDevSmResourceSplit(DeviceResource* groups, unsigned count,
     for (SmGroup& group : std::span(requests, count)) {
       if (group.together == 0) group.together = all_sms().alignment;
       if (group.preferred_together == 0) group.preferred_together = group.together;
-      require(group.flags <= backfills && group.together % sm_pair == 0 && group.together <= (gpu().sm >= 90 ? 32 : sm_pair));
+      require(group.flags <= backfills && group.together % sm_pair == 0 &&
+              group.together <= (gpu().sm >= 90 ? 32 : sm_pair));
       const unsigned step = group.flags == backfills ? sm_pair : group.together;
       require(group.count <= all && group.count % step == 0);
       if (group.count == 0 && split.left() >= group.together) group.count = split.left() / step * step;
-      require(group.count <= split.left() && (!groups || group.count >= group.together), status::invalid_resource_configuration);
+      require(group.count <= split.left() && (!groups || group.count >= group.together),
+              status::invalid_resource_configuration);
       give(groups ? groups++ : nullptr, split.take(group.count, group.together, group.flags));
     }
     give(rest, split.take(split.left(), all_sms().alignment));
@@ -120,7 +125,8 @@ PTXEMU_ENTRY Status cuDevSmResourceSplit(DeviceResource* groups, unsigned count,
 }
 
 // What is not given is all of the device's.
-PTXEMU_ENTRY Status cuDevResourceGenerateDesc(ResourceSet** set, const DeviceResource* resources, unsigned count) {
+PTXEMU_ENTRY Status cuDevResourceGenerateDesc(ResourceSet** set, const DeviceResource* resources,
+                                              unsigned count) {
   return query([&] {
     require(set && resources && count > 0);
     const auto ordinal_in = [](const DeviceResource& each) {
@@ -132,7 +138,8 @@ PTXEMU_ENTRY Status cuDevResourceGenerateDesc(ResourceSet** set, const DeviceRes
     std::set<unsigned> places;
     for (const DeviceResource& each : std::span(resources, count)) {
       resource_in(0, nullptr, each.type);
-      require(ordinal_in(each) == ordinal && std::size_t(ordinal) < state().devices.size(), status::invalid_resource_configuration);
+      require(ordinal_in(each) == ordinal && std::size_t(ordinal) < state().devices.size(),
+              status::invalid_resource_configuration);
       if (each.type == ResourceType::queue_settings) settings = each.queue_settings;
       if (each.type != ResourceType::sms) continue;
       require(each.sms.count > 0 && places.insert(each.place).second &&
@@ -140,7 +147,8 @@ PTXEMU_ENTRY Status cuDevResourceGenerateDesc(ResourceSet** set, const DeviceRes
               status::invalid_resource_configuration);
       sms ? void(sms->sms.count += each.sms.count) : void(sms = each);
     }
-    require(settings.scope <= 1 && (!sms || sms->sms.count <= gpu().sm_count), status::invalid_resource_configuration);
+    require(settings.scope <= 1 && (!sms || sms->sms.count <= gpu().sm_count),
+            status::invalid_resource_configuration);
     *set = state().objects.make<ResourceSet>();
     (*set)->ordinal = ordinal;
     (*set)->sms = sms ? sms->sms : all_sms();
@@ -148,6 +156,8 @@ PTXEMU_ENTRY Status cuDevResourceGenerateDesc(ResourceSet** set, const DeviceRes
   });
 }
 
-unsigned Context::sm_count() const { return resources ? resources->sms.count : device(ordinal).gpu().sm_count; }
+unsigned Context::sm_count() const {
+  return resources ? resources->sms.count : device(ordinal).gpu().sm_count;
+}
 
 }  // namespace ptxemu::driver

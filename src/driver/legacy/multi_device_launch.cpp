@@ -13,7 +13,8 @@ void join_streams(const std::vector<Stream*>& streams) {
 
 }  // namespace
 
-PTXEMU_ENTRY Status cuLaunchCooperativeKernelMultiDevice(const DeviceLaunch* requests, unsigned count, unsigned flags) {
+PTXEMU_ENTRY Status cuLaunchCooperativeKernelMultiDevice(const DeviceLaunch* requests, unsigned count,
+                                                         unsigned flags) {
   enum : unsigned { starts_alone = 1, ends_alone };
   const Caller caller = Caller::here();
   return enter(Act::launch, [&] {
@@ -26,14 +27,18 @@ PTXEMU_ENTRY Status cuLaunchCooperativeKernelMultiDevice(const DeviceLaunch* req
               "a launch on several devices takes only streams that the program has made");
       Stream& stream = *streams.emplace_back(&stream_of(handle));
       stream.context().require_sound();
-      if (stream.capture) invalidate(*stream.capture, status::capture_unsupported, "it got a launch on several devices");
+      if (stream.capture)
+        invalidate(*stream.capture, status::capture_unsupported, "it got a launch on several devices");
       const Visiting visiting(stream.scope());
-      Launch& launch = launches.emplace_back(prepare_launch(stream.scope(), {function, grid, block, shared, arguments}));
+      Launch& launch =
+          launches.emplace_back(prepare_launch(stream.scope(), {function, grid, block, shared, arguments}));
       launch.config.cooperative = true;
-      require(ordinals.insert(stream.context().ordinal).second, Status::invalid_value, "two of the kernels are on one device");
+      require(ordinals.insert(stream.context().ordinal).second, Status::invalid_value,
+              "two of the kernels are on one device");
       require(launch.kernel.info().name == launches[0].kernel.info().name && grid == requests->grid &&
                   block == requests->block && shared == requests->shared,
-              Status::invalid_value, "the devices must all get the same kernel, grid, block and shared memory");
+              Status::invalid_value,
+              "the devices must all get the same kernel, grid, block and shared memory");
     }
     if ((flags & starts_alone) == 0) join_streams(streams);
     for (unsigned i = 0; i < count; ++i) {

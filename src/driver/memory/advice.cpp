@@ -151,21 +151,25 @@ PTXEMU_ENTRY Status cuMemRangeGetAttribute(int* answer, std::size_t room, int at
 }
 
 // No access moves a page, so each lies where it was last prefetched to, or else on the host.
-PTXEMU_ENTRY Status cuMemGetLocationInfo(Address address, std::size_t bytes, std::size_t region, std::size_t sample,
-                                         MemoryLocation* locations) {
+PTXEMU_ENTRY Status cuMemGetLocationInfo(Address address, std::size_t bytes, std::size_t region,
+                                         std::size_t sample, MemoryLocation* locations) {
   return query([&] {
     require(locations && region > 0 && region <= bytes && sample <= region);
     require(device_attribute(Attribute::concurrent_managed_access) != 0, Status::not_supported);
-    device().find(address) ? void(advice_on(address, bytes)) : require(is_host_memory(pointer_to(address), bytes));
+    device().find(address) ? void(advice_on(address, bytes))
+                           : require(is_host_memory(pointer_to(address), bytes));
     const Allocation* const managed = allocation_at(address);
     for (std::size_t first = 0; first < bytes; first += region) {
       std::map<int, std::size_t> votes;
-      for (std::size_t at = first; at < std::min(first + region, bytes); at += std::max(sample, advised_page)) {
+      for (std::size_t at = first; at < std::min(first + region, bytes);
+           at += std::max(sample, advised_page)) {
         const std::size_t offset = managed ? pointer_to(address) + at - pointer_to(managed->start) : 0;
-        const MemoryLocation place = managed ? std::prev(managed->advice.upper_bound(offset))->second.prefetched : MemoryLocation{};
+        const MemoryLocation place =
+            managed ? std::prev(managed->advice.upper_bound(offset))->second.prefetched : MemoryLocation{};
         ++votes[std::max(ordinal_of(place), cpu_ordinal)];
       }
-      *locations++ = location_of(std::ranges::max_element(votes, {}, [](const auto& each) { return each.second; })->first);
+      *locations++ = location_of(
+          std::ranges::max_element(votes, {}, [](const auto& each) { return each.second; })->first);
     }
   });
 }

@@ -33,24 +33,6 @@ void* allocate_on_host(Context& context, std::size_t bytes, Kind kind, unsigned 
       context.make<Allocation>(device().allocate_managed(bytes, {}, origin), kind, flags)->start);
 }
 
-// It waits as a GPU's driver does: not for memory of a pool, and for all devices if the host can reach it.
-void wait_and_free(Context& context, Allocation& allocation, const Caller& caller) {
-  const Memory memory = allocation.memory;
-  Point users;
-  for (Context* each : live_contexts()) {
-    const bool waits = each == &context || each == allocation.owner() || allocation.reached_by_host() ||
-                       each->peers.contains(static_cast<Context*>(allocation.owner()));
-    if (waits && !allocation.is_ordered) users = both(context, users, all_work_of(*each));
-  }
-  wait_for(users);
-  if (Allocation* const live = Allocation::starting_at(memory.address())) {
-    const bool is_of_graph = live->is_of_graph;
-    live->destroy();
-    free_at_once(context, memory, caller);
-    if (is_of_graph) memory.restrict_to(0, 0);
-  }
-}
-
 Allocation& page_locked(const void* pointer) {
   Allocation* found = allocation_at(address_of(pointer));
   require(found && found->reached_by_host());
@@ -79,6 +61,7 @@ Allocation& allocation_to_free(Address address) {
                     : found->memory.address() != address ? "it is not the start of its allocation"
                     : found->of_host()                   ? "it is host memory"
                     : found->kind == Kind::mapped        ? "it must be unmapped"
+                    : found->openings != 0               ? "it is of another process, and must be closed"
                                                          : nullptr;
   if (why) fail(Status::invalid_value, fmt::format("cannot free {:#x}: {}", std::uint64_t(address), why));
   return *found;
@@ -89,6 +72,23 @@ void free_at_once(Context& context, const Memory& memory, const Caller& caller) 
   Turn{context, queue, caller}.submit(
       {.name = "a free", .uses = {{MemoryUse::Kind::free, memory.address(), memory.bytes()}}});
   wait_for(queue.record());
+}
+
+void wait_and_free(Context& context, Allocation& allocation, const Caller& caller) {
+  const Memory memory = allocation.memory;
+  Point users;
+  for (Context* each : live_contexts()) {
+    const bool waits = each == &context || each == allocation.owner() || allocation.reached_by_host() ||
+                       each->peers.contains(static_cast<Context*>(allocation.owner()));
+    if (waits && !allocation.is_ordered) users = both(context, users, all_work_of(*each));
+  }
+  wait_for(users);
+  if (Allocation* const live = Allocation::starting_at(memory.address())) {
+    const bool is_of_graph = live->is_of_graph;
+    live->destroy();
+    free_at_once(context, memory, caller);
+    if (is_of_graph) memory.restrict_to(0, 0);
+  }
 }
 
 void require_location(MemoryLocation location) {

@@ -7,6 +7,8 @@
 
 namespace ptxemu::driver {
 
+class SharedFile;
+
 // Which devices may read and write, a bit for each ordinal.
 struct Rights {
   bool operator==(const Rights&) const = default;
@@ -27,6 +29,8 @@ struct Pool : Object {
   std::array<std::uint64_t, 4> settings{1, 1, 1, 0};  // Three rules of reuse, and the release threshold.
   std::uint64_t used = 0;
   std::uint64_t most_used = 0;
+  std::shared_ptr<SharedFile> file;  // If other processes can have it too.
+  bool is_imported = false;
 };
 
 // What has been said of some pages of managed memory. Host and device share one memory here, so it is only
@@ -47,6 +51,7 @@ struct Allocation : Addressed<Allocation> {
   Address end() const { return start + static_cast<std::int64_t>(memory.bytes()); }
   bool of_host() const { return kind == Kind::pinned || kind == Kind::registered; }
   bool reached_by_host() const { return of_host() || kind == Kind::managed; }
+  bool is_exportable() const { return kind == Kind::device && !pool && !imported_from; }
 
   Memory memory;
   Kind kind;
@@ -56,6 +61,10 @@ struct Allocation : Addressed<Allocation> {
   bool is_of_graph = false;              // Which keeps the memory, for its next launch.
   std::map<std::size_t, Advice> advice;  // From each offset up to the next.
   std::uint64_t id = next_id();
+
+  std::shared_ptr<SharedFile> file;  // If it has been exported or imported.
+  std::optional<int> imported_from;  // The ordinal of its device.
+  unsigned openings = 0;             // By cuIpcOpenMemHandle.
 };
 
 // The one that holds the address; null if there is none.
@@ -64,6 +73,9 @@ Allocation* allocation_at(Address address);
 Allocation& allocation_to_free(Address address);
 // For a call that frees outside any stream. Work that the host has not waited for by then races with it.
 void free_at_once(Context& context, const Memory& memory, const Caller& caller);
+// It first waits as a GPU's driver does: not for memory of a pool, and for all devices if the host can reach
+// it.
+void wait_and_free(Context& context, Allocation& allocation, const Caller& caller);
 void require_location(MemoryLocation location);
 
 // Whether all of the range is mapped in the host's address space.

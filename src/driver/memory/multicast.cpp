@@ -33,8 +33,9 @@ struct SpareMapping {
       : pages(mmap(nullptr, backing.bytes, PROT_READ | PROT_WRITE, MAP_SHARED, backing.file, backing.offset),
               [bytes = backing.bytes](void* start) { munmap(start, bytes); }) {
     require(pages.get() != MAP_FAILED, Status::out_of_memory);
-    memory = device(backing.home())
-                 .map_host({static_cast<std::byte*>(pages.get()), backing.bytes}, "memory of a multicast object");
+    memory =
+        device(backing.home())
+            .map_host({static_cast<std::byte*>(pages.get()), backing.bytes}, "memory of a multicast object");
   }
 
   std::shared_ptr<void> pages;
@@ -74,17 +75,20 @@ class Multicasts {
   }
 
   void update() {
-    for (const MulticastRange& old : std::exchange(ranges_, {})) map_multicast(device(), old.start, old.bytes, {});
+    for (const MulticastRange& old : std::exchange(ranges_, {}))
+      map_multicast(device(), old.start, old.bytes, {});
     for (const auto& [start, rights] : std::exchange(lent_, {})) lend(start, {});
     earlier_spares_ = std::exchange(spares_, {});
-    for_each_mapped([&](const Granule& each, Address at) { places_.try_emplace({each.backing.get(), each.index}, at); });
+    for_each_mapped(
+        [&](const Granule& each, Address at) { places_.try_emplace({each.backing.get(), each.index}, at); });
     for_each_mapped([&](const Granule& each, Address at) {
       if (each.backing->team) add(each, at);
     });
     places_.clear();
     earlier_spares_.clear();
     for (const auto& [start, rights] : lent_) lend(start, rights);
-    for (const MulticastRange& range : ranges_) map_multicast(device(), range.start, range.bytes, range.copies);
+    for (const MulticastRange& range : ranges_)
+      map_multicast(device(), range.start, range.bytes, range.copies);
   }
 
   bool is_in_use = false;
@@ -93,14 +97,16 @@ class Multicasts {
   // Whoever may use a multicast range reaches all of its copies.
   static void lend(Address start, Rights more) {
     const Allocation* const allocation = Allocation::starting_at(start);
-    if (!allocation || (allocation->kind != Allocation::Kind::mapped && !find_object<Pool>(allocation->pool))) return;
+    if (!allocation || (allocation->kind != Allocation::Kind::mapped && !find_object<Pool>(allocation->pool)))
+      return;
     const Rights own = allocation->pool ? allocation->pool->rights : mapped_granule(start).rights;
     allocation->memory.restrict_to(own.readers | more.readers, own.writers | more.writers);
   }
 
   Address place_of(const Team::Bound& bound) {
     if (!bound.backing) return bound.pooled;
-    if (const auto found = places_.find({bound.backing.get(), bound.index}); found != places_.end()) return found->second;
+    if (const auto found = places_.find({bound.backing.get(), bound.index}); found != places_.end())
+      return found->second;
     spares_.insert(earlier_spares_.extract(bound.backing));
     return spares_.try_emplace(bound.backing, *bound.backing).first->second.memory->address() +
            static_cast<std::int64_t>(bound.index * granule);
@@ -131,20 +137,21 @@ class Multicasts {
 };
 
 Team& team_of(PhysicalMemory* handle) {
-  require(backing_of(handle)->team != nullptr, Status::invalid_value, "the handle is not that of a multicast object");
+  require(backing_of(handle)->team != nullptr, Status::invalid_value,
+          "the handle is not that of a multicast object");
   return *backing_of(handle)->team;
 }
 
 void require_multicast_part(PhysicalMemory* handle, std::size_t offset, std::size_t bytes) {
   const std::size_t all = backing_of(handle)->bytes;
-  require(bytes > 0 && (offset | bytes) % granule == 0 && bytes <= all && offset <= all - bytes, Status::invalid_value,
-          "the range is not whole granules of the multicast object");
+  require(bytes > 0 && (offset | bytes) % granule == 0 && bytes <= all && offset <= all - bytes,
+          Status::invalid_value, "the range is not whole granules of the multicast object");
 }
 
 // `source(n)` gives the properties of its granule n, and that.
 template <class Source>
 Status bind_granules(PhysicalMemory* handle, std::optional<int> given, std::size_t offset, std::size_t bytes,
-            std::uint64_t flags, const Source& source) {
+                     std::uint64_t flags, const Source& source) {
   return enter([&] {
     require(flags == 0);
     if (given) require_device(*given);
@@ -158,8 +165,8 @@ Status bind_granules(PhysicalMemory* handle, std::optional<int> given, std::size
       const int ordinal = home.is_device() ? home.id : given.value_or(-1);
       require(team.devices.contains(ordinal) && ordinal == given.value_or(ordinal), Status::invalid_value,
               "the memory is not of that device, or of none that has been added to the multicast object");
-      require(backing_of(handle)->properties.handle_types == 0 || properties.handle_types != 0, Status::invalid_value,
-              "a shareable multicast object takes only shareable memory");
+      require(backing_of(handle)->properties.handle_types == 0 || properties.handle_types != 0,
+              Status::invalid_value, "a shareable multicast object takes only shareable memory");
       require(bound[offset / granule + index].try_emplace(ordinal, part).second, Status::invalid_value,
               "the device has bound memory to that part of the multicast object already");
     }
@@ -168,13 +175,14 @@ Status bind_granules(PhysicalMemory* handle, std::optional<int> given, std::size
   });
 }
 
-Status bind_memory(PhysicalMemory* handle, std::optional<int> ordinal, std::size_t offset, PhysicalMemory* memory,
-                   std::size_t memory_offset, std::size_t bytes, std::uint64_t flags) {
+Status bind_memory(PhysicalMemory* handle, std::optional<int> ordinal, std::size_t offset,
+                   PhysicalMemory* memory, std::size_t memory_offset, std::size_t bytes,
+                   std::uint64_t flags) {
   return bind_granules(handle, ordinal, offset, bytes, flags, [&](std::size_t index) {
     const std::shared_ptr<Backing>& backing = backing_of(memory);
     index += memory_offset / granule;
-    require(!backing->team && memory_offset % granule == 0 && index < backing->bytes / granule, Status::invalid_value,
-            "the range is not whole granules of the physical memory");
+    require(!backing->team && memory_offset % granule == 0 && index < backing->bytes / granule,
+            Status::invalid_value, "the range is not whole granules of the physical memory");
     return std::pair(backing->properties, Team::Bound{backing, index});
   });
 }
@@ -200,7 +208,8 @@ void await_team(PhysicalMemory* multicast) {
   const auto last_moment = std::chrono::steady_clock::now() + std::chrono::seconds(10);
   while (team_of(multicast).devices.size() < team_of(multicast).size) {
     if (std::chrono::steady_clock::now() > last_moment) {
-      fail(status::illegal_state, fmt::format("the call would wait for ever: the multicast object has {} of its {} devices",
+      fail(status::illegal_state,
+           fmt::format("the call would wait for ever: the multicast object has {} of its {} devices",
                        team_of(multicast).devices.size(), team_of(multicast).size));
     }
     const Unlocked meanwhile;
@@ -212,7 +221,8 @@ void update_multicasts() {
   if (Multicasts::get().is_in_use) Multicasts::get().update();
 }
 
-PTXEMU_ENTRY Status cuMulticastGetGranularity(std::size_t* bytes, const MulticastProperties* properties, int option) {
+PTXEMU_ENTRY Status cuMulticastGetGranularity(std::size_t* bytes, const MulticastProperties* properties,
+                                              int option) {
   return query([&] {
     require(properties && (option == 0 || option == 1));
     require(device_attribute(Attribute::multicast) != 0, Status::not_supported);
@@ -224,9 +234,10 @@ PTXEMU_ENTRY Status cuMulticastCreate(PhysicalMemory** handle, const MulticastPr
   return enter([&] {
     const auto& [devices, bytes, handle_types, flags] = in(properties);
     require(handle && devices > 0 && bytes > 0 && bytes % granule == 0 && flags == 0);
-    require(device_attribute(Attribute::multicast) != 0 && handle_types <= file_handle, Status::not_supported);
-    const auto backing =
-        std::make_shared<Backing>(-1, bytes, PoolProperties{AllocationType::pinned, static_cast<int>(handle_types)});
+    require(device_attribute(Attribute::multicast) != 0 && handle_types <= file_handle,
+            Status::not_supported);
+    const auto backing = std::make_shared<Backing>(
+        -1, bytes, PoolProperties{AllocationType::pinned, static_cast<int>(handle_types)});
     (backing->team = std::make_shared<Team>())->size = devices;
     Multicasts::get().is_in_use = true;
     *handle = handle_for(backing);
@@ -247,22 +258,24 @@ PTXEMU_ENTRY Status cuMulticastBindMem(PhysicalMemory* handle, std::size_t offse
   return bind_memory(handle, std::nullopt, offset, memory, memory_offset, bytes, flags);
 }
 
-PTXEMU_ENTRY Status cuMulticastBindMem_v2(PhysicalMemory* handle, int ordinal, std::size_t offset, PhysicalMemory* memory,
-                                          std::size_t memory_offset, std::size_t bytes, std::uint64_t flags) {
+PTXEMU_ENTRY Status cuMulticastBindMem_v2(PhysicalMemory* handle, int ordinal, std::size_t offset,
+                                          PhysicalMemory* memory, std::size_t memory_offset,
+                                          std::size_t bytes, std::uint64_t flags) {
   return bind_memory(handle, ordinal, offset, memory, memory_offset, bytes, flags);
 }
 
-PTXEMU_ENTRY Status cuMulticastBindAddr(PhysicalMemory* handle, std::size_t offset, Address start, std::size_t bytes,
-                                        std::uint64_t flags) {
+PTXEMU_ENTRY Status cuMulticastBindAddr(PhysicalMemory* handle, std::size_t offset, Address start,
+                                        std::size_t bytes, std::uint64_t flags) {
   return bind_address(handle, std::nullopt, offset, start, bytes, flags);
 }
 
-PTXEMU_ENTRY Status cuMulticastBindAddr_v2(PhysicalMemory* handle, int ordinal, std::size_t offset, Address start,
-                                           std::size_t bytes, std::uint64_t flags) {
+PTXEMU_ENTRY Status cuMulticastBindAddr_v2(PhysicalMemory* handle, int ordinal, std::size_t offset,
+                                           Address start, std::size_t bytes, std::uint64_t flags) {
   return bind_address(handle, ordinal, offset, start, bytes, flags);
 }
 
-PTXEMU_ENTRY Status cuMulticastUnbind(PhysicalMemory* handle, int ordinal, std::size_t offset, std::size_t bytes) {
+PTXEMU_ENTRY Status cuMulticastUnbind(PhysicalMemory* handle, int ordinal, std::size_t offset,
+                                      std::size_t bytes) {
   return enter([&] {
     wait_for_all_contexts();
     require_device(ordinal);

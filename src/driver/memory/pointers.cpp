@@ -1,6 +1,6 @@
 // What lies at an address.
 
-#include "driver/memory/allocations.hpp"
+#include "driver/memory/virtual_memory.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -16,6 +16,8 @@ struct PointerFacts {
   std::uint64_t id = 0;
   Pool* pool = nullptr;
   int ordinal = -2;
+  bool is_exportable = false;
+  int handle_types = 0;
 };
 
 PointerFacts facts_of(Address address) {
@@ -28,7 +30,13 @@ PointerFacts facts_of(Address address) {
             .bytes = found->memory.bytes(),
             .id = found->id,
             .pool = found->is_of_graph ? nullptr : found->pool,
-            .ordinal = static_cast<int>(device().find(address).value_or(AllocationInfo{}).device)};
+            .ordinal = found->imported_from.value_or(
+                static_cast<int>(device().find(address).value_or(AllocationInfo{}).device)),
+            .is_exportable = found->is_exportable(),
+            .handle_types = found->kind == Allocation::Kind::mapped
+                                ? mapped_granule(address).backing->properties.handle_types
+                            : find_object<Pool>(found->pool) ? found->pool->properties.handle_types
+                                                             : 0};
   }
   // The rest are variables of modules. The managed ones among them lie on the host.
   const std::optional<AllocationInfo> variable = device().find(address);
@@ -65,10 +73,10 @@ void answer_attribute(void* place, PointerAttribute attribute, Address address, 
     case range_size:           return answer(place, facts.bytes);
     case pool:                 return answer(place, facts.pool);
     case access_flags:         return answer(place, known ? 3u : 0u);
-    case allowed_handle_types: return answer<std::uint64_t>(place, 0);
+    case allowed_handle_types: return answer<std::uint64_t>(place, facts.handle_types);
     case sync_memops:
     case mapped:               return answer(place, known);
-    case is_ipc_capable:
+    case is_ipc_capable:       return answer(place, facts.is_exportable);
     case is_rdma_capable:      return answer(place, false);
       // clang-format on
   }

@@ -1,7 +1,9 @@
 // Allocation in the order of a stream. A pool only counts: nothing is kept for reuse, so that a stale
 // pointer stays stale.
 
+#include "driver/graphs/graphs.hpp"
 #include "driver/memory/virtual_memory.hpp"
+#include "driver/sharing/shared_file.hpp"
 #include "driver/streams/streams.hpp"
 
 namespace ptxemu::driver {
@@ -61,6 +63,7 @@ Status allocate_in_order(Address* address, std::size_t bytes, std::optional<Pool
     out(address) = {};
     if (bytes == 0) return;
     Pool& pool = pool_of(given.value_or(pools_of(stream.context().ordinal).current));
+    require(!pool.is_imported, Status::invalid_value, "nothing can be allocated from an imported pool");
     if (stream.capture && allocates_at_capture) {
       *address = allocate_beside_graph(stream, caller, pool, bytes);
       return;
@@ -73,13 +76,16 @@ Status allocate_in_order(Address* address, std::size_t bytes, std::optional<Pool
             ? Allocate{device(pool.properties.location.id).allocate_bytes(bytes, {}, origin), &pool}
             : Allocate{device().allocate_managed(bytes, {}, origin), &pool};
     submit(stream, caller, work);
-    *address = work.memory.address();
+    // A graph that is captured again keeps its memory.
+    *address =
+        (stream.capture ? std::get<Allocate>((*stream.frontier.begin())->work) : work).memory.address();
   });
 }
 
 void set_current(OwnPools& pools, Pool* pool) {
   const PoolProperties &given = pool_of(pool).properties, &wanted = pools.first->properties;
-  require(given.allocation_type == wanted.allocation_type && given.location.type == wanted.location.type &&
+  require(!pool->is_imported && given.allocation_type == wanted.allocation_type &&
+          given.location.type == wanted.location.type &&
           (!given.location.is_device() || given.location == wanted.location));
   pools.current = pool;
 }
@@ -217,9 +223,13 @@ PTXEMU_ENTRY Status cuMemPoolCreate(Pool** pool, const PoolProperties* propertie
   return enter([&] {
     require(pool != nullptr);
     pools_at(in(properties).location, properties->allocation_type);
-    require(properties->handle_types == 0, Status::not_supported,
-            "pools of shareable memory are not implemented");
-    *pool = state().objects.make<Pool>(*properties);
+    const auto& [type, handle_types, location] = *properties;
+    require(handle_types == 0 || handle_types == file_handle, Status::not_supported);
+    require(handle_types == 0 || (type == AllocationType::pinned && location.is_device()),
+            Status::not_supported, "shareable pools of the host's memory are not implemented");
+    auto file =
+        handle_types != 0 ? SharedFile::make(SharedFile::Kind::pool, slot_of(location.id).card, 0) : nullptr;
+    (*pool = state().objects.make<Pool>(*properties))->file = std::move(file);
   });
 }
 

@@ -107,7 +107,8 @@ PTXEMU_ENTRY Status cuTensorMapReplaceAddress(void* map, Address address) {
   });
 }
 
-// Copies here touch nothing outside the tensor, so the class makes no difference, and is always the small one.
+// Copies here touch nothing outside the tensor, so the class makes no difference, and is always the small
+// one.
 PTXEMU_ENTRY Status cuTensorMapSetAllocationClass(void* map, unsigned wanted, unsigned* in_effect) {
   enum : unsigned { small = 1, large };
   give(in_effect, small);

@@ -39,7 +39,9 @@ void* reserve_pages(void* place, std::size_t bytes) {
   return pages;
 }
 
-Rights unicast_rights(const Granule& each) { return each.is_mapped() && !each.backing->team ? each.rights : Rights{}; }
+Rights unicast_rights(const Granule& each) {
+  return each.is_mapped() && !each.backing->team ? each.rights : Rights{};
+}
 
 // Each run of granules with the same rights is one allocation of the device, since arrays span mappings. This
 // makes those anew that a change of the range can bear on.
@@ -81,7 +83,8 @@ Backing::Backing(std::size_t its_bytes, const PoolProperties& given)
 }
 
 Backing::~Backing() {
-  if (is_common) fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, static_cast<off_t>(bytes));
+  if (is_common)
+    fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, static_cast<off_t>(bytes));
   if (!is_common && file >= 0) close(file);
 }
 
@@ -97,7 +100,9 @@ const Granule& mapped_granule(Address address) {
   return found;
 }
 
-const std::shared_ptr<Backing>& backing_of(PhysicalMemory* handle) { return checked(handle, Status::invalid_value).backing; }
+const std::shared_ptr<Backing>& backing_of(PhysicalMemory* handle) {
+  return checked(handle, Status::invalid_value).backing;
+}
 
 PhysicalMemory* handle_for(const std::shared_ptr<Backing>& backing) {
   if (auto* const known = find_object<PhysicalMemory>(backing->handle)) {
@@ -173,7 +178,8 @@ PTXEMU_ENTRY Status cuMemGetAllocationPropertiesFromHandle(PoolProperties* prope
 PTXEMU_ENTRY Status cuMemExportToShareableHandle(int* file, PhysicalMemory* memory, int type,
                                                  std::uint64_t flags) {
   return enter([&] {
-    require(type == file_handle && (backing_of(memory)->properties.handle_types & file_handle) != 0 && flags == 0);
+    require(type == file_handle && (backing_of(memory)->properties.handle_types & file_handle) != 0 &&
+            flags == 0);
     require(!memory->backing->team, Status::not_supported,
             "a multicast object that processes share is not implemented");
     require((out(file) = dup(memory->backing->file)) >= 0, Status::out_of_memory);
@@ -202,8 +208,9 @@ PTXEMU_ENTRY Status cuMemMap(Address start, std::size_t bytes, std::size_t offse
     const auto granules = reserved_range(start, bytes).granules;
     require(offset == 0 && flags == 0 && bytes <= backing_of(memory)->bytes);
     require(std::ranges::none_of(granules, &Granule::is_mapped));
-    require(memory->backing->team || mmap(pointer_to(start), bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-                 memory->backing->file, memory->backing->offset) != MAP_FAILED,
+    require(memory->backing->team ||
+                mmap(pointer_to(start), bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                     memory->backing->file, memory->backing->offset) != MAP_FAILED,
             Status::out_of_memory);
     for (std::size_t index = 0; index < granules.size(); ++index) granules[index] = {memory->backing, index};
   });

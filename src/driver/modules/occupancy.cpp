@@ -45,8 +45,8 @@ PTXEMU_ENTRY Status cuOccupancyMaxPotentialBlockSize(int* grid, int* block, Func
         const Unlocked unlocked;
         shared = shared_for(threads);
       }
-      const int blocks =
-          resident_blocks(function_in(context, handle), threads, shared) * static_cast<int>(current_scope().sm_count());
+      const int blocks = resident_blocks(function_in(context, handle), threads, shared) *
+                         static_cast<int>(current_scope().sm_count());
       if (blocks * threads <= *grid * *block) continue;
       *grid = blocks;
       *block = threads;

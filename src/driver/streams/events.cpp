@@ -1,5 +1,6 @@
 // Events. Each keeps the host's time at which its stream came to it.
 
+#include "driver/sharing/shared_events.hpp"
 #include "driver/streams/streams.hpp"
 
 namespace ptxemu::driver {
@@ -12,13 +13,12 @@ Event& uncaptured(Event* handle) {
   if (const auto capture = checked(handle).capture.lock()) {
     invalidate(*capture, status::captured_event, "one of its events was waited for");
   }
+  catch_up(*handle);
   return *handle;
 }
 
-Context& context_of(const Event& event) { return static_cast<Context&>(*event.owner()); }
-
 void require_own(const Event& event, Context& context) {
-  require(&context_of(event) == &context.whole(), status::invalid_handle,
+  require(&event.context() == &context.whole(), status::invalid_handle,
           "the event is recorded in a stream of another context or device than its own");
 }
 
@@ -33,12 +33,16 @@ void enqueue(const Turn& turn, const RecordEvent& record) {
                    return Chore::Next::end;
                  }});
   }
+  if (event.file) announce_recording(turn, event);
   event.capture = {};
   event.is_recorded = true;
   event.point = turn.queue.record();
 }
 
-void enqueue(const Turn& turn, const WaitEvent& wait) { turn.queue.wait(checked(wait.event).point); }
+void enqueue(const Turn& turn, const WaitEvent& wait) {
+  catch_up(checked(wait.event));
+  turn.queue.wait(wait.event->point);
+}
 
 void record_event(Event& event, Stream& stream, const Caller& caller) {
   require_own(event, stream.context());
@@ -54,6 +58,7 @@ PTXEMU_ENTRY Status cuEventCreate(Event** event, unsigned flags) {
   return enter([&](Context& context) {
     require(event && flags < 8 && (flags & (untimed | interprocess)) != interprocess);
     (*event = context.make<Event>())->timed = (flags & untimed) == 0;
+    (*event)->is_shareable = (flags & interprocess) != 0;
   });
 }
 
@@ -83,7 +88,7 @@ PTXEMU_ENTRY Status cuStreamWaitEvent(Stream* handle, Event* event, unsigned fla
     Stream& stream = stream_of(handle);
     stream.context().require_sound();
     require(flags <= external_event);
-    checked(event);
+    catch_up(checked(event));
     if (flags == external_event) return submit(stream, {}, WaitEvent{event});
     if (!event->capture.expired()) return join_capture(stream, *event);
     if (!event->is_recorded) return;
@@ -104,7 +109,8 @@ PTXEMU_ENTRY Status cuCtxRecordEvent(Context* context, Event* event) {
   return enter([&] {
     require_own(checked(event), live_context(context));
     forbid_captures(*context);
-    enqueue({context->whole(), queue_after(*context, std::array{all_work_of(*context)}), {}}, RecordEvent{event});
+    enqueue({context->whole(), queue_after(*context, std::array{all_work_of(*context)}), {}},
+            RecordEvent{event});
   });
 }
 
@@ -117,7 +123,7 @@ PTXEMU_ENTRY Status cuCtxWaitEvent(Context* context, Event* event) {
 
 PTXEMU_ENTRY Status cuEventSynchronize(Event* event) {
   return enter([&] {
-    const Context& context = context_of(uncaptured(event));
+    const Context& context = uncaptured(event).context();
     wait_for(event->point);
     context.require_sound();
   });
@@ -126,7 +132,7 @@ PTXEMU_ENTRY Status cuEventSynchronize(Event* event) {
 PTXEMU_ENTRY Status cuEventQuery(Event* event) {
   return query([&] {
     require_passed(uncaptured(event).point);
-    context_of(*event).require_sound();
+    event->context().require_sound();
   });
 }
 
@@ -134,9 +140,9 @@ PTXEMU_ENTRY Status cuEventElapsedTime_v2(float* milliseconds, Event* start, Eve
   return query([&] {
     for (Event* event : {start, end})
       require(uncaptured(event).timed && event->is_recorded, status::invalid_handle);
-    require(&context_of(*start) == &context_of(*end), status::invalid_handle);
+    require(&start->context() == &end->context(), status::invalid_handle);
     for (const Event* event : {start, end}) require_passed(event->point);
-    context_of(*start).require_sound();
+    start->context().require_sound();
     out(milliseconds) = std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
   });
 }

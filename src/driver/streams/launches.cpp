@@ -85,16 +85,6 @@ void require_cluster_allowed(const Launch& launch) {
                                                  counted(size, "block"), demangle(info.name)));
 }
 
-void require_room_in_green_context(const Launch& launch) {
-  const LaunchConfig& config = launch.config;
-  if (launch.sm_count == 0 || !config.cooperative || config.block.count() == 0 || config.block.count() > launch.kernel.max_threads()) return;
-  const std::uint64_t most = std::uint64_t{launch.sm_count} * launch.kernel.resident_blocks(static_cast<std::uint32_t>(config.block.count()), config.shared);
-  if (config.grid.count() <= most) return;
-  fail(Status::cooperative_launch_too_large,
-       fmt::format("a cooperative grid of {} cannot be launched: the {} of its green context hold {} at once",
-                   counted(config.grid.count(), "block"), counted(launch.sm_count, "SM"), with_commas(most)));
-}
-
 // Hears what has come of a kernel, and then of the work that it has launched.
 struct Follower {
   Follower(Context& its_context, const Launch& launch, const LaunchConfig& config)
@@ -141,9 +131,10 @@ Launch prepare_launch(Context& scope, const KernelNode& request) {
             {.grid = request.grid,
              .block = request.block,
              .shared = request.shared,
-             .cluster = cluster_set_on(function)},
+             .cluster = cluster_set_on(function),
+             .sm_count = scope.green ? std::optional(scope.sm_count()) : std::nullopt},
             pack_arguments(function.kernel.info(), request.arguments, request.extra),
-            &function, {}, scope.green ? scope.sm_count() : 0};
+            &function};
   });
 }
 
@@ -163,7 +154,6 @@ void enqueue(const Turn& turn, const Launch& launch) {
     require(!launch.loaded || Object::at(launch.loaded), status::invalid_handle,
             "the kernel's module has been unloaded, or its context has been destroyed");
     require_cluster_allowed(launch);
-    require_room_in_green_context(launch);
     LaunchConfig config = launch.config;
     take_sample(name, config);
     ask_for_coverage(launch.module, config);
@@ -172,7 +162,6 @@ void enqueue(const Turn& turn, const Launch& launch) {
     config.progress = until_interrupted();
     config.driver = &services_for_kernels();
     Handling handling = turn.handling();
-    handling.sm_count = launch.sm_count;
     handling.take = [follower = std::make_shared<Follower>(turn.context, launch, config)](
                         LaunchResult result) { follower->take(std::move(result)); };
     turn.queue.launch_packed(launch.kernel, std::move(config), launch.parameters, std::move(handling));

@@ -10,19 +10,12 @@ namespace {
 
 std::atomic<bool> is_pumping = false, has_exited = false;
 
-// Work that waits for the host has to go on even if the host makes no more calls.
 void pump() {
   thread_role = ThreadRole::pump;
   for (bool has_work = true; has_work;) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
     enter(Act::launch, [&] { is_pumping = has_work = !has_exited && advance_work(*slot_of(0).device); });
   }
-}
-
-void keep_work_going() {
-  if (is_pumping || !has_met_gpu() || !has_waiting_work(*slot_of(0).device)) return;
-  std::thread(pump).detach();
-  is_pumping = true;
 }
 
 // Only a schedule leaves work that has not even begun.
@@ -34,6 +27,12 @@ void finish_at_exit() {
 }
 
 }  // namespace
+
+void keep_work_going() {
+  if (is_pumping || !has_met_gpu() || !has_waiting_work(*slot_of(0).device)) return;
+  std::thread(pump).detach();
+  is_pumping = true;
+}
 
 bool is_exiting() { return has_exited; }
 

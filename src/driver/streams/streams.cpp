@@ -48,8 +48,10 @@ Stream& default_stream(Context& scope, bool per_thread) {
   Context& context = scope.has_default_stream ? scope : scope.whole();
   Stream*& stream = context.default_streams[per_thread ? std::this_thread::get_id() : std::thread::id()];
   if (!stream)
-    (stream = make_stream(context, per_thread ? "a thread's default stream" : context.green ? "a green context's default stream" : "the default stream"))->legacy =
-        !per_thread;
+    (stream = make_stream(context, per_thread      ? "a thread's default stream"
+                                   : context.green ? "a green context's default stream"
+                                                   : "the default stream"))
+        ->legacy = !per_thread;
   return *stream;
 }
 
@@ -57,7 +59,8 @@ Stream& stream_of(Stream* handle) {
   const bool per_thread = handle == per_thread_stream() || handle == implied_stream(true);
   const bool is_default = per_thread || !handle || handle == legacy_stream() || is_implied(handle);
   if (is_default) return default_stream(current_scope(), per_thread);
-  require(checked(handle).scope().alive, status::stream_detached, "the stream's green context has been destroyed");
+  require(checked(handle).scope().alive, status::stream_detached,
+          "the stream's green context has been destroyed");
   return *handle;
 }
 

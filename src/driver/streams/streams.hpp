@@ -9,6 +9,16 @@
 
 namespace ptxemu::driver {
 
+class EventFile;
+
+// Of a graph that is being captured again.
+struct Recapture {
+  std::vector<Node*> nodes;
+  RecaptureCallback hears;
+  void* data;
+  std::size_t done = 0;
+};
+
 struct StreamCapture {
   Graph* graph;
   bool owns_graph;
@@ -17,6 +27,7 @@ struct StreamCapture {
   bool invalidated = false;
   std::thread::id thread = std::this_thread::get_id();
   std::uint64_t id = next_id();
+  std::optional<Recapture> again{};
 };
 
 struct Stream : Object {
@@ -47,7 +58,11 @@ struct Stream : Object {
 struct Event : Object {
   static constexpr const char* noun = "event";
 
+  Context& context() const { return static_cast<Context&>(*owner()); }
+
   bool timed = true;
+  bool is_shareable = false;
+  std::shared_ptr<EventFile> file;  // If it has been exported or imported.
   bool is_recorded = false;
   Point point;
   std::shared_ptr<std::chrono::steady_clock::time_point> time;  // Valid once the point has been passed.
@@ -101,6 +116,8 @@ void outlast_staged_copy();
 void synchronize(Stream& stream);
 // Fails with not_ready unless it has been passed.
 void require_passed(const Point& point);
+// Work that waits has to go on even if the host makes no more calls. For after any has been submitted.
+void keep_work_going();
 // Whether the program has ended, and waits for nothing of its own.
 bool is_exiting();
 
@@ -113,6 +130,7 @@ void forbid_blocking_captures(Context& context);  // For one that uses the legac
 void forbid_while_capturing(Context& context);    // For one that is in no stream's order, such as cuMemAlloc.
 
 void capture_work(Stream& stream, const Caller& caller, Work work, bool starts_early);
+void recapture_work(Stream& stream, const Caller& caller, Work work);
 // Makes `stream` wait for an event that was recorded in a capture, and so join it.
 void join_capture(Stream& stream, const Event& event);
 

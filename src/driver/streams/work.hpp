@@ -30,20 +30,25 @@ struct Launch {
   std::vector<std::byte> parameters;
   const Function* loaded = nullptr;  // In its context. A graph may outlive it.
   std::map<LaunchAttribute::Id, AttributeValue> attributes{};
-  unsigned sm_count = 0;  // Of its green context, if it has one.
 };
 
 struct ChildGraph {
   std::shared_ptr<Graph> graph;
 };
 
-struct Nothing {};
+struct Nothing {
+  bool operator==(const Nothing&) const = default;
+};
 
 struct WaitEvent {
+  bool operator==(const WaitEvent&) const = default;
+
   Event* event;
 };
 
 struct RecordEvent {
+  bool operator==(const RecordEvent&) const = default;
+
   Event* event;
 };
 
@@ -61,10 +66,14 @@ struct Allocate {
 };
 
 struct Free {
+  bool operator==(const Free&) const = default;
+
   Address address;
 };
 
 struct Batch {
+  bool operator==(const Batch&) const = default;
+
   std::vector<ValueOperation> operations;
   Context* context = nullptr;
 };

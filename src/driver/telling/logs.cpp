@@ -24,7 +24,8 @@ struct Log {
     constexpr std::size_t longest = 1024;
     bytes += lines.emplace_back(message.substr(0, longest) + '\n').size();
     ++end;
-    for (; bytes + lines_are_missing.size() >= most_logged_bytes; lines.pop_front()) bytes -= lines.front().size();
+    for (; bytes + lines_are_missing.size() >= most_logged_bytes; lines.pop_front())
+      bytes -= lines.front().size();
   }
 
   // The newest lines that fit, of those from `next` on, which then moves to the end.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <new>
+#include <ranges>
 
 #include "driver/abi/error_names.hpp"
 #include "driver/core/state.hpp"
@@ -25,6 +26,21 @@ constexpr auto purposes = std::to_array<Purpose>({{Kind::refused_call, "query"},
                                                   {Kind::refused_launch, "launch"},
                                                   {Kind::refused_copy, "copy or memset"},
                                                   {Kind::refused_free, "free"}});
+
+std::string why_omitted(std::string_view call) {
+  constexpr std::pair<std::string_view, std::string_view> omissions[] = {
+#define OMITTED(words, need) {words, need},
+#include "driver/abi/omissions.def"
+#undef OMITTED
+  };
+  for (const auto& [words, need] : omissions) {
+    for (const auto word : std::views::split(words, '|')) {
+      if (call.find(std::string_view(word.begin(), word.end())) != std::string_view::npos)
+        return fmt::format("It needs {}.", need);
+    }
+  }
+  return {};
+}
 
 class FailedCall {
  public:
@@ -108,8 +124,8 @@ PTXEMU_ENTRY Status ptxemu_refuse(Act act, Status status, const char* why) {
 
 PTXEMU_ENTRY Status ptxemu_unimplemented(const char* name) {
   return enter_early(Act::call, [&] {
-    throw Refusal(Kind::not_implemented,
-                  Error(Status::not_supported, fmt::format("{} is not implemented", name)), name);
+    const Diagnostic why{.message = fmt::format("{} is not implemented", name), .cause = why_omitted(name)};
+    throw Refusal(Kind::not_implemented, Error(Status::not_supported, {why}, {}), name);
   });
 }
 

@@ -102,7 +102,8 @@ PTXEMU_ENTRY Status cuTexRefCreate(Reference** reference) {
 
 PTXEMU_ENTRY Status cuTexRefDestroy(Reference* handle) {
   return enter_to_destroy(handle, Status::invalid_value, [&] {
-    require(!checked(handle, Status::invalid_value).variable, Status::invalid_value, "the reference goes only with its module");
+    require(!checked(handle, Status::invalid_value).variable, Status::invalid_value,
+            "the reference goes only with its module");
     handle->destroy();
   });
 }
