@@ -14,4 +14,8 @@ namespace ptxemu {
 // wait.
 PTXEMU_API void share_memory(const Memory& memory, int file, bool fills_file);
 
+// For a file that the caller maps by itself: work takes turns in the same way, for as long as the result is
+// kept.
+PTXEMU_API std::shared_ptr<void> take_turns(const Device& device, int file);
+
 }  // namespace ptxemu

@@ -111,7 +111,10 @@ PTXEMU_ENTRY Status cudaGetDevice(int* ordinal) {
   return enter([&] { return cuDeviceGet(ordinal, current_device()); }, Needs::driver);
 }
 
-PTXEMU_ENTRY Status cudaChooseDevice(int* ordinal, const void*) { return cudaGetDevice(ordinal); }
+// They are all alike.
+PTXEMU_ENTRY Status cudaChooseDevice(int* ordinal, const void* wishes) {
+  return wishes ? cudaGetDevice(ordinal) : remember(Status::invalid_value);
+}
 
 PTXEMU_ENTRY Status cudaSetDevice(int ordinal) {
   return enter([&] { return cuCtxSetCurrent(primary_context(ordinal)); }, Needs::driver);
@@ -131,10 +134,12 @@ PTXEMU_ENTRY Status cudaGetDeviceFlags(unsigned* flags) {
 }
 
 PTXEMU_ENTRY Status cudaInitDevice(int ordinal, unsigned device_flags, unsigned flags_count) {
-  return enter([&] {
-    primary_context(ordinal);
-    return flags_count != 0 ? cuDevicePrimaryCtxSetFlags_v2(ordinal, device_flags) : Status::success;
-  });
+  return enter(
+      [&] {
+        primary_context(ordinal);
+        return flags_count != 0 ? cuDevicePrimaryCtxSetFlags_v2(ordinal, device_flags) : Status::success;
+      },
+      Needs::driver);
 }
 
 PTXEMU_ENTRY Status cudaDeviceReset() {

@@ -84,6 +84,22 @@ struct Sharing : Calls {
     Calls::TearDown();
   }
 
+  static constexpr int counted = 50 * 8 * 256;
+  static void count_up(Address at) {
+    Handle count = kernel("count");
+    for (int i = 0; i < 50; ++i) launch(count, 8, 256, nullptr, at);
+    succeed("cudaDeviceSynchronize");
+  }
+
+  // In the other process, from the first one's file.
+  static Handle import_file(const Name& name) {
+    const int file =
+        open(("/proc/" + std::to_string(getppid()) + "/fd/" + std::to_string(board.file)).c_str(), O_RDWR);
+    Handle imported = first<Handle>(name, file, 1, 0);
+    close(file);
+    return imported;
+  }
+
   static void share(Address memory) {
     succeed("cudaIpcGetMemHandle", &board.memory, memory);
     elsewhere([] { board.opened = first<Address>("cudaIpcOpenMemHandle", board.memory, 1); });
@@ -126,19 +142,35 @@ TEST_F(Sharing, ALargeMemsetOfZerosReachesTheOtherProcess) {
 TEST_F(Sharing, AtomicsAreAtomicAndAKernelCanWaitForTheOtherProcess) {
   const Address counter = upload({0, 0});
   share(counter);
-  static constexpr auto count_up = [](Address at) {
-    Handle count = kernel("count");
-    for (int i = 0; i < 50; ++i) launch(count, 8, 256, nullptr, at);
-    succeed("cudaDeviceSynchronize");
-  };
   OtherProcess::start([] { count_up(board.opened); });
   count_up(counter);
   OtherProcess::finish();
   launch(kernel("pass"), 1, 1, nullptr, counter + 4);
   gives(600, "cudaStreamQuery", nullptr);
   OtherProcess::start([] { succeed("cuStreamWriteValue32_v2", nullptr, board.opened + 4, 1, 0); });
-  same(download(counter, 2), {2 * 50 * 8 * 256, 2});
+  same(download(counter, 2), {2 * counted, 2});
   OtherProcess::finish();
+}
+
+TEST_F(Sharing, AtomicsOnPhysicalMemoryAreAtomicToo) {
+  static constexpr int size = 2 << 20;
+  static constexpr auto count_in = [](Handle memory) {
+    const AccessRule rule{device0, 3};
+    const auto start = first<Address>("cuMemAddressReserve", size, 0, 0, 0);
+    succeed("cuMemMap", start, size, 0, memory, 0);
+    succeed("cuMemSetAccess", start, size, &rule, 1);
+    count_up(start);
+    return start;
+  };
+  const PoolProperties shareable{AllocationType::pinned, 1, device0};
+  Handle memory = first<Handle>("cuMemCreate", size, &shareable, 0);
+  board.file = first("cuMemExportToShareableHandle", memory, 1, 0);
+  elsewhere([] { board.handle = import_file("cuMemImportFromShareableHandle"); });
+  OtherProcess::start([] { count_in(board.handle); });
+  const Address counter = count_in(memory);
+  OtherProcess::finish();
+  same(download(counter, 1), Ints{2 * counted});
+  close(board.file);
 }
 
 TEST_F(Sharing, AnEventOrdersWorkInBothDirections) {
@@ -204,17 +236,16 @@ TEST_F(Sharing, APoolIsSharedAsAFileAndThenEachOfItsAllocations) {
   const auto memory = first<Address>("cudaMallocFromPoolAsync", 16, pool, nullptr);
   succeed("cudaMemcpyAsync", memory, data, 16, within_device, nullptr);
   succeed("cudaMemPoolExportToShareableHandle", &board.file, pool, 1, 0);
+  gives(invalid, "cuMemPoolExportToShareableHandle", &board.file, first<Handle>("cudaDeviceGetMemPool", 0), 1,
+        0);
   succeed("cudaMemPoolExportPointer", &board.memory, memory);
   succeed("cudaMemPoolExportPointer", &board.event,
           first<Address>("cudaMallocFromPoolAsync", 16, other, nullptr));
   gives(invalid, "cudaMemPoolExportPointer", &board.event, first<Address>("cudaMallocAsync", 16, nullptr));
   succeed("cudaDeviceSynchronize");
   elsewhere([] {
-    const int file =
-        open(("/proc/" + std::to_string(getppid()) + "/fd/" + std::to_string(board.file)).c_str(), O_RDWR);
-    Handle imported = first<Handle>("cudaMemPoolImportFromShareableHandle", file, 1, 0);
-    close(file);
-    gives(invalid, "cudaMemPoolImportFromShareableHandle", &board.handle, 1, 1, 0);
+    Handle imported = import_file("cudaMemPoolImportFromShareableHandle");
+    gives(invalid, "cuMemPoolImportFromShareableHandle", &board.handle, 1, 1, 0);
     gives(invalid, "cudaMemPoolImportPointer", &board.opened, imported, &board.event);
     gives(invalid, "cudaMallocFromPoolAsync", &board.opened, 4, imported, nullptr);
     gives(invalid, "cudaDeviceSetMemPool", 0, imported);

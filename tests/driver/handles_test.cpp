@@ -16,7 +16,7 @@ TEST_F(Handles, NoneOfAnyKindIsGivenOutTwice) {
     const char* destroy;
     std::function<Status(void**)> create;
   };
-  const PoolProperties on_device{AllocationType::pinned, 0, {1, 0}};
+  const PoolRequest on_device{{AllocationType::pinned, 0, {1, 0}}};
   const ArrayShape shape{4, 4, 0, {ArrayFormat::f32, 1}, 0};
   const Resource linear{.type = Resource::Type::linear, .place = data, .format = shape.format, .width = 16};
   const TextureSettings settings{};

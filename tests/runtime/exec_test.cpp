@@ -82,6 +82,10 @@ TEST_F(Exec, TheManualListsTheCallsThatAreMissing) {
       0, {});
 }
 
+TEST_F(Exec, SomeTestNamesEachCallThatIsImplemented) {
+  EXPECT_EQ(shell(R"("$programs/../../../scripts/untested-calls" "$build/lib/ptxemu")").text, "");
+}
+
 TEST_F(Exec, TheHostRacesWithACopyUntilItHasWaited) {
   expect("ptxemu exec -- mistakes_program read-early", 1,
          {"race with the host: its read after the device's write"});

@@ -88,7 +88,7 @@ void Machine::free(std::shared_ptr<memory::AddressSpace> owner, const memory::Al
   }
   timeline.forget(allocation);
   owner->free(allocation);
-  shared_files.remove(allocation.address);
+  file_of_allocation.erase(allocation.address);
 }
 
 }  // namespace ptxemu::api

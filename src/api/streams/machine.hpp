@@ -39,6 +39,7 @@ struct Machine {
   std::recursive_mutex mutex;  // Work may use the device as it runs.
   memory::SharedSpace space;
   SharedFiles shared_files;
+  std::map<std::uint64_t, std::shared_ptr<SharedFiles::File>> file_of_allocation;
   engine::Engine engine;
   checkers::Timeline timeline;
   queue::Scheduler scheduler;

@@ -149,6 +149,11 @@ struct PoolProperties {
   MemoryLocation location;
 };
 
+struct PoolRequest : PoolProperties {
+  void* windows_only;
+  std::size_t capacity;
+};
+
 // One end of a copy of rows. `type` says which of `host`, `device` and `array` counts.
 struct CopyEnd2D {
   std::size_t x_bytes, y;

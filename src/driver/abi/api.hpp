@@ -305,7 +305,7 @@ Status cuMemSetMemPool(const MemoryLocation* location, AllocationType type, Pool
 Status cuDeviceGetGraphMemAttribute(int ordinal, int attribute, std::uint64_t* value);
 Status cuDeviceSetGraphMemAttribute(int ordinal, int attribute, const std::uint64_t* value);
 Status cuDeviceGraphMemTrim(int ordinal);
-Status cuMemPoolCreate(Pool** pool, const PoolProperties* properties);
+Status cuMemPoolCreate(Pool** pool, const PoolRequest* properties);
 Status cuMemPoolDestroy(Pool* pool);
 Status cuMemPoolTrimTo(Pool* pool, std::size_t);
 Status cuMemPoolGetAttribute(Pool* handle, int attribute, void* value);

@@ -98,19 +98,41 @@ Node& switchable(Executable* executable, Node* original) {
   return node;
 }
 
+enum InstanceFlag : std::uint64_t { frees_at_launch = 1, uploads = 2, for_device = 4, all_flags = 15 };
+
+void require_fit_for_device(const Graph& graph) {
+  for_each_graph(graph, [](const Graph& each) {
+    for (const Node* node : each.nodes) {
+      using enum NodeType;
+      require(
+          std::ranges::count(std::array{kernel, copy, fill, child, empty, conditional}, node->type()) != 0,
+          Status::invalid_value,
+          "a graph for launches from the device can hold only kernels, copies, memsets and graphs of those");
+    }
+  });
+}
+
 }  // namespace
+
+bool can_update(const Graph& old, const Graph& changed) {
+  return Update().pair_graphs(old, changed).result == UpdateResult::success;
+}
 
 PTXEMU_ENTRY Status cuGraphInstantiateWithFlags(Executable** executable, Graph* graph, std::uint64_t flags) {
   return enter([&](Context& context) {
-    require(executable && flags < 16);
+    require(executable && flags <= all_flags && (~flags & (frees_at_launch | for_device)) != 0);
+    if ((flags & for_device) != 0) require_fit_for_device(graph_of(graph));
+    require(!graph_of(graph).has_memory_nodes() || !find_object<Executable>(graph->instance),
+            Status::invalid_value,
+            "a graph that allocates or frees can have only one executable graph at a time");
     for_each_graph(graph_of(graph), [](const Graph& each) {
       each.in_order();
       require(std::ranges::all_of(each.conditions, [](const auto& condition) { return condition->has_node; }),
               Status::invalid_value, "a conditional handle of the graph has no node");
     });
-    *executable = context.make<Executable>();
+    *executable = graph->instance = context.make<Executable>();
     (*executable)->body = snapshot(*graph);
-    (*executable)->flags = flags;
+    (*executable)->flags = flags & ~uploads;
   });
 }
 

@@ -1,6 +1,7 @@
 // The nodes of graphs. Each kind is added, read, set, and set in an executable graph, in the same way.
 
 #include "driver/graphs/graphs.hpp"
+#include "driver/memory/allocations.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -21,6 +22,11 @@ template <class Kind>
   requires std::is_same_v<Kind, Copy> || std::is_same_v<Kind, Fill>
 Kind work_of(const Kind* work, Context* context = nullptr) {
   if (context) live_context(context);
+  if constexpr (std::is_same_v<Kind, Fill>) {
+    const std::uint32_t bytes = in(work).element_bytes;
+    require(bytes == 1 || bytes == 2 || bytes == 4, Status::invalid_value,
+            "the elements of a memset have 1, 2 or 4 bytes");
+  }
   return in(work);
 }
 HostCall work_of(const HostCall* call) {
@@ -36,7 +42,6 @@ Batch work_of(const BatchNode* batch) {
   return prepare_batch(batch->operations, batch->count);
 }
 Event* work_of(Event* event) { return &checked(event, Status::invalid_value); }
-Address work_of(Address address) { return address; }
 
 template <class Kind>
 Kind& work_in(Node& node) {
@@ -53,6 +58,30 @@ void replace_work(Node& node, Kind work) {
     work.attributes = old.attributes;
   }
   old = std::move(work);
+}
+
+// What the reference lets a node of an executable graph become.
+void require_update(const auto&, const auto&) {}
+void require_update(const Copy& old, const Copy& copy) {
+  require(copy.width_bytes != 0 && old.height * old.depth == 1 && copy.height == 1 && copy.depth == 1,
+          Status::invalid_value,
+          "a copy of an executable graph can change only if it has one dimension, and is not empty");
+}
+void require_update(const Fill& old, const Fill& fill) {
+  const auto shape = [](const Fill& of) { return std::tie(of.width, of.pitch, of.element_bytes); };
+  require(fill.width != 0 && fill.height == old.height && (old.height == 1 || shape(fill) == shape(old)),
+          Status::invalid_value,
+          "a memset of an executable graph keeps its shape, but for the length of a single row");
+}
+void require_update(const ChildGraph& old, const ChildGraph& child) {
+  require(can_update(*old.graph, *child.graph), Status::invalid_value,
+          "the new child graph must have the same nodes and edges as the old");
+}
+
+template <class Kind>
+void update_work(Node& node, Kind work) {
+  require_update(work_in<Kind>(node), work);
+  replace_work(node, std::move(work));
 }
 
 // A node that is refused is work that the graph does not do.
@@ -77,7 +106,7 @@ struct NodeCalls {
   }
   static Status set_in_executable(Executable* executable, Node* node, Parameters... given) {
     return enter(act_for<Kind>,
-                 [&] { replace_work(body_of(executable).copy_of(node), Kind{work_of(given...)}); });
+                 [&] { update_work(body_of(executable).copy_of(node), Kind{work_of(given...)}); });
   }
 };
 
@@ -120,9 +149,27 @@ Work changeable_work_of(const NodeParameters& given) {
   }
 }
 
-void set_parameters(Node& node, const NodeParameters& given) {
+// The memory of an allocation node is one that no device may use until a launch has allocated it.
+Free make_graph_free(const Graph& graph, Address address) {
+  const Allocation* const live = Allocation::starting_at(address);
+  const std::optional<AllocationInfo> found = device().find(address);
+  require(live ? live->is_of_graph : found && found->address == address && found->freed,
+          Status::invalid_value, "no allocation node has given that address");
+  for (const Node* node : graph.nodes) {
+    const auto* const earlier = std::get_if<Free>(&node->work);
+    require(!earlier || earlier->address != address, Status::invalid_value,
+            "the graph frees that memory already");
+  }
+  return {address};
+}
+
+void set_parameters(Node& node, const NodeParameters& given, bool is_executable = false) {
   Work work = changeable_work_of(given);
-  std::visit([&](auto& kind) { replace_work(node, std::move(kind)); }, work);
+  std::visit(
+      [&](auto& kind) {
+        is_executable ? update_work(node, std::move(kind)) : replace_work(node, std::move(kind));
+      },
+      work);
 }
 
 KernelNode describe_launch(Node& node) {
@@ -218,8 +265,6 @@ PTXEMU_EXPORT_AS(cuGraphEventWaitNodeGetEvent, read_event_node<WaitEvent>);
 PTXEMU_EXPORT_AS(cuGraphEventWaitNodeSetEvent, NodeCalls<WaitEvent, Event*>::set);
 PTXEMU_EXPORT_AS(cuGraphExecEventWaitNodeSetEvent, NodeCalls<WaitEvent, Event*>::set_in_executable);
 
-PTXEMU_EXPORT_AS(cuGraphAddMemFreeNode, NodeCalls<Free, Address>::add);
-
 PTXEMU_EXPORT_AS(cuGraphMemFreeNodeGetParams, read_parameters<NodeType::free, &NodeParameters::freed>);
 PTXEMU_EXPORT_AS(cuGraphMemAllocNodeGetParams,
                  read_parameters<NodeType::allocation, &NodeParameters::allocation>);
@@ -239,7 +284,7 @@ PTXEMU_ENTRY Status cuGraphAddNode_v2(Node** node, Graph* graph, Node* const* de
     for (std::size_t i = 0; edges && i < count; ++i) require_edge(*awaited[i], given->type, edges[i]);
     Node& made =
         graph->add(given->type == allocation    ? make_graph_allocation(given->allocation, caller.origin()())
-                   : given->type == free        ? Free{given->freed}
+                   : given->type == free        ? make_graph_free(*graph, given->freed)
                    : given->type == conditional ? make_conditional(given->conditional)
                                                 : changeable_work_of(*given),
                    awaited);
@@ -267,6 +312,12 @@ PTXEMU_ENTRY Status cuGraphAddMemAllocNode(Node** node, Graph* graph, Node* cons
   return result;
 }
 
+PTXEMU_ENTRY Status cuGraphAddMemFreeNode(Node** node, Graph* graph, Node* const* dependencies,
+                                          std::size_t count, Address address) {
+  NodeParameters given{.type = NodeType::free, .freed = address};
+  return cuGraphAddNode(node, graph, dependencies, count, &given);
+}
+
 PTXEMU_ENTRY Status cuGraphNodeGetParams(Node* node, NodeParameters* answer) {
   return query([&] { out(answer) = parameters_of(node_of(node)); });
 }
@@ -277,7 +328,7 @@ PTXEMU_ENTRY Status cuGraphNodeSetParams(Node* node, const NodeParameters* given
 
 PTXEMU_ENTRY Status cuGraphExecNodeSetParams(Executable* executable, Node* node,
                                              const NodeParameters* given) {
-  return enter([&] { set_parameters(body_of(executable).copy_of(node), in(given)); });
+  return enter([&] { set_parameters(body_of(executable).copy_of(node), in(given), true); });
 }
 
 PTXEMU_ENTRY Status cuGraphNodeGetType(Node* node, int* type) {

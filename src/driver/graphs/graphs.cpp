@@ -25,6 +25,8 @@ Status change_edges(Graph* handle, Node* const* from, Node* const* to, const Edg
   return enter([&] {
     const std::vector<Node*> sources = graph_of(handle).own_nodes(from, count);
     const std::vector<Node*> targets = handle->own_nodes(to, count);
+    require(add || count == 0 || !handle->has_memory_nodes(), Status::invalid_value,
+            "a graph that allocates or frees cannot lose an edge");
     for (std::size_t i = 0; i < count; ++i) {
       const EdgeData edge = edges ? edges[i] : EdgeData{};
       if (add) require_edge(*sources[i], targets[i]->type(), edge);
@@ -74,6 +76,7 @@ Node& Graph::add(Work work, const std::vector<Node*>& dependencies) {
   Node& node = *make<Node>(std::move(work));
   nodes.add(&node);
   node.local_id = nodes_made++;
+  memory_nodes += node.type() == NodeType::allocation || node.type() == NodeType::free ? 1 : 0;
   for (Node* other : awaited) node.depend_on(other);
   return node;
 }
@@ -173,6 +176,8 @@ PTXEMU_ENTRY Status cuGraphDestroy(Graph* graph) {
 PTXEMU_ENTRY Status cuGraphDestroyNode(Node* node) {
   return enter_to_destroy(node, Status::invalid_value, [&] {
     Graph& graph = node_of(node).graph();
+    require(!graph.has_memory_nodes(), Status::invalid_value,
+            "a graph that allocates or frees cannot lose a node");
     graph.nodes.remove(node);
     graph.copies.erase(node->copied_from);
     for (Node* other : node->dependents.to_vector()) other->stop_depending_on(node);

@@ -49,6 +49,7 @@ struct Graph : Object {
 
   // Whether it has a node that allocates, frees or is conditional, and so can be neither cloned nor nested.
   bool is_bound() const;
+  bool has_memory_nodes() const { return memory_nodes != 0; }
   void retain(UserObject& object, unsigned count);
   void release(UserObject& object, unsigned count);
   void release_all();
@@ -62,7 +63,8 @@ struct Graph : Object {
   std::vector<std::shared_ptr<Condition>> conditions;
   std::map<UserObject*, unsigned> references;
   std::uint64_t id = next_id();
-  unsigned nodes_made = 0;
+  unsigned nodes_made = 0, memory_nodes = 0;
+  Executable* instance = nullptr;  // The last, which may have been destroyed.
 };
 
 // A graph of its own, which later changes to the original do not reach.
@@ -79,6 +81,8 @@ struct Executable : Object {
 
 // Fails unless such an edge can lead from that node to one of that type.
 void require_edge(const Node& from, NodeType to, const EdgeData& edge);
+// Whether an executable graph of the one can be updated to the other.
+bool can_update(const Graph& old, const Graph& changed);
 // Calls `visit` with the graph, and with each that is nested in it.
 void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>& visit);
 // They point into the node.

@@ -58,7 +58,7 @@ void recapture_work(Stream& stream, const Caller& caller, Work work) {
   if (!is_unchanged && (node->type() == NodeType::allocation || node->type() == NodeType::free))
     refuse("allocates or frees other memory than the graph's");
   ++again.done;
-  stream.frontier.clear();
+  stream.clear_frontier();
   stream.frontier.add(node);
   node->caller = caller;
   if (node->type() == NodeType::allocation) return;

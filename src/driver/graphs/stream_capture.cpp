@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <unordered_set>
 
 #include "driver/graphs/graphs.hpp"
@@ -22,8 +21,13 @@ void forbid_captures_if(Context& context, Status status, std::string_view misuse
   }
 }
 
-void add_to_frontier(Stream& stream, const std::vector<Node*>& nodes) {
-  for (Node* node : nodes) stream.frontier.add(node);
+void add_to_frontier(Stream& stream, const std::vector<Node*>& nodes, const EdgeData* edges = nullptr) {
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    stream.frontier.add(nodes[i]);
+    if (!edges || edges[i] == EdgeData{}) continue;
+    require_edge(*nodes[i], NodeType::kernel, edges[i]);
+    stream.frontier_edges[nodes[i]] = edges[i];
+  }
 }
 
 // Whether the first stream has waited for all that the others were given.
@@ -100,11 +104,14 @@ void capture_work(Stream& stream, const Caller& caller, Work work, bool starts_e
   if (stream.capture->again) return recapture_work(stream, caller, std::move(work));
   Node& node = checked(stream.capture->graph).add(std::move(work), stream.frontier.to_vector());
   node.caller = caller;
+  for (const auto& [before, edge] : stream.frontier_edges) {
+    if (edge.type == 0 || node.type() == NodeType::kernel) node.unusual_edges[before] = edge;
+  }
   for (Node* before : node.dependencies) {
     if (starts_early && std::holds_alternative<Launch>(before->work))
       node.unusual_edges[before] = programmatic;
   }
-  stream.frontier.clear();
+  stream.clear_frontier();
   stream.frontier.add(&node);
 }
 
@@ -129,12 +136,12 @@ PTXEMU_ENTRY Status cuStreamBeginCapture_v2(Stream* stream, CaptureMode mode) {
 PTXEMU_EXPORT_PTSZ(cuStreamBeginCapture_v2);
 
 PTXEMU_ENTRY Status cuStreamBeginCaptureToGraph(Stream* handle, Graph* graph, Node* const* dependencies,
-                                                const EdgeData*, std::size_t count, CaptureMode mode) {
+                                                const EdgeData* edges, std::size_t count, CaptureMode mode) {
   return enter([&] {
     Stream& stream = stream_of(handle);
     const std::vector<Node*> frontier = graph_of(graph).own_nodes(dependencies, count);
     begin_capture(stream, graph, mode);
-    add_to_frontier(stream, frontier);
+    add_to_frontier(stream, frontier, edges);
   });
 }
 PTXEMU_EXPORT_PTSZ(cuStreamBeginCaptureToGraph);
@@ -166,7 +173,7 @@ PTXEMU_ENTRY Status cuStreamEndCapture(Stream* handle, Graph** graph) {
     for (Stream* stream : capture->streams) {
       if (!stream) continue;
       stream->capture = nullptr;
-      stream->frontier.clear();
+      stream->clear_frontier();
     }
     if (result != Status::success && capture->owns_graph) graph_of(capture->graph).destroy();
     require(result != status::capture_unjoined, result,
@@ -189,16 +196,21 @@ PTXEMU_ENTRY Status cuStreamGetCaptureInfo_v3(Stream* handle, CaptureStatus* ans
                   : stream.capture->invalidated ? CaptureStatus::invalidated
                                                 : CaptureStatus::active;
     if (*answer != CaptureStatus::active) return;
-    static auto& plain_edges = *new std::map<std::size_t, std::vector<EdgeData>>;
-    const std::size_t size = stream.frontier.size(), room = std::bit_ceil(size);
     give(id, stream.capture->id);
     give(graph, stream.capture->graph);
     if (frontier) {
       stream.frontier_as_told.assign(stream.frontier.begin(), stream.frontier.end());
       *frontier = stream.frontier_as_told.data();
     }
-    give(edges, plain_edges.try_emplace(room, room).first->second.data());
-    give(count, size);
+    if (edges) {
+      stream.edges_as_told.clear();
+      for (Node* node : stream.frontier)
+        stream.edges_as_told.push_back(stream.frontier_edges.contains(node) ? stream.frontier_edges[node]
+                                                                            : EdgeData{});
+      *edges = stream.edges_as_told.data();
+    }
+    require(!frontier || edges || stream.frontier_edges.empty(), status::lossy_query);
+    give(count, stream.frontier.size());
   });
 }
 PTXEMU_EXPORT_PTSZ(cuStreamGetCaptureInfo_v3);
@@ -219,15 +231,16 @@ PTXEMU_ENTRY Status cuStreamIsCapturing(Stream* stream, CaptureStatus* answer) {
 }
 PTXEMU_EXPORT_PTSZ(cuStreamIsCapturing);
 
-PTXEMU_ENTRY Status cuStreamUpdateCaptureDependencies_v2(Stream* handle, Node* const* nodes, const EdgeData*,
-                                                         std::size_t count, unsigned replace) {
+PTXEMU_ENTRY Status cuStreamUpdateCaptureDependencies_v2(Stream* handle, Node* const* nodes,
+                                                         const EdgeData* edges, std::size_t count,
+                                                         unsigned replace) {
   return enter([&] {
     Stream& stream = stream_of(handle);
     require(replace <= 1);
     require(stream.capture != nullptr, status::illegal_state);
     const std::vector<Node*> given = graph_of(stream.capture->graph).own_nodes(nodes, count);
-    if (replace != 0) stream.frontier.clear();
-    add_to_frontier(stream, given);
+    if (replace != 0) stream.clear_frontier();
+    add_to_frontier(stream, given, edges);
   });
 }
 PTXEMU_EXPORT_PTSZ(cuStreamUpdateCaptureDependencies_v2);

@@ -206,6 +206,7 @@ PTXEMU_ENTRY Status cuStreamAttachMemAsync(Stream* handle, Address address, std:
   return enter_stream(Act::call, handle, [&](Stream& stream, const Caller&) {
     require(attach == 1 || attach == 2 || (attach == to_one_stream && !stream.legacy));
     advice_on(address, std::max<std::size_t>(bytes, 1));
+    require(bytes == 0 || bytes == device().find(address).value().bytes);
   });
 }
 PTXEMU_EXPORT_PTSZ(cuStreamAttachMemAsync);

@@ -44,6 +44,7 @@ Allocation& page_locked(const void* pointer) {
 Allocation::Allocation(Memory the_memory, Kind the_kind, unsigned the_flags)
     : Addressed(the_memory.address()), memory(std::move(the_memory)), kind(the_kind), flags(the_flags) {
   watch_for_host_accesses(start);
+  if (is_read_only()) memory.restrict_to(~0u, 0);
 }
 
 Allocation::~Allocation() {

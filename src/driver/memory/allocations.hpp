@@ -27,6 +27,7 @@ struct Pool : Object {
   PoolProperties properties;
   Rights rights;
   std::array<std::uint64_t, 4> settings{1, 1, 1, 0};  // Three rules of reuse, and the release threshold.
+  std::uint64_t capacity = 0;                         // 0: no limit.
   std::uint64_t used = 0;
   std::uint64_t most_used = 0;
   std::shared_ptr<SharedFile> file;  // If other processes can have it too.
@@ -52,11 +53,16 @@ struct Allocation : Addressed<Allocation> {
   bool of_host() const { return kind == Kind::pinned || kind == Kind::registered; }
   bool reached_by_host() const { return of_host() || kind == Kind::managed; }
   bool is_exportable() const { return kind == Kind::device && !pool && !imported_from; }
+  bool is_read_only() const {
+    constexpr unsigned registered_for_reading = 8;
+    return kind == Kind::registered && (flags & registered_for_reading) != 0;
+  }
 
   Memory memory;
   Kind kind;
   unsigned flags;
   Pool* pool = nullptr;
+  bool syncs = false;                    // A copy or a memset that has no Async makes the host wait.
   bool is_ordered = false;               // It was allocated in a stream or a graph.
   bool is_of_graph = false;              // Which keeps the memory, for its next launch.
   std::map<std::size_t, Advice> advice;  // From each offset up to the next.

@@ -17,6 +17,12 @@ std::vector<Context*> contexts_held_up(const Stream& stream, const Transfer& tra
   return stream.legacy && crosses ? all : std::vector<Context*>();
 }
 
+bool has_to_sync(const Stream& stream, Address address) {
+  constexpr unsigned syncs_all = 0x80;
+  const Allocation* const allocation = allocation_at(address);
+  return (stream.context().flags & syncs_all) != 0 || (allocation && allocation->syncs);
+}
+
 // As "API synchronization behavior" has it. A copy to pageable memory always waits, as on a GPU.
 void copy_in_stream(Stream* handle, const Caller& caller, const Copy& copy) {
   using enum Rows::Place;
@@ -32,7 +38,9 @@ void copy_in_stream(Stream* handle, const Caller& caller, const Copy& copy) {
     for (Context* each : held_up) each->barrier = turn.queue.record();
   });
   const bool is_of_host = from == pageable && to == shared;
-  if (to == pageable || is_of_host || (is_implied(handle) && (from == shared || to == shared)))
+  if (to == pageable || is_of_host ||
+      (is_implied(handle) && (from == shared || to == shared || has_to_sync(stream, transfer->from.first) ||
+                              has_to_sync(stream, transfer->to.first))))
     return synchronize(stream);
   transfer->stage_if_pending();
   if (is_implied(handle) && from == pageable) state().staged_copy = stream.last;
@@ -68,7 +76,8 @@ Status fill_rows(Address to, std::size_t pitch, Element value, std::size_t width
                  Stream* handle) {
   return enter_stream(Act::copy, handle, [&](Stream& stream, const Caller& caller) {
     submit(stream, caller, Fill{to, pitch, value, sizeof value, width, height});
-    if (is_implied(handle) && !stream.capture && device().find(to).value_or(AllocationInfo{}).host)
+    if (is_implied(handle) && !stream.capture &&
+        (device().find(to).value_or(AllocationInfo{}).host || has_to_sync(stream, to)))
       synchronize(stream);
   });
 }

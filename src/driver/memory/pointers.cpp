@@ -1,6 +1,7 @@
 // What lies at an address.
 
 #include "driver/memory/virtual_memory.hpp"
+#include "driver/streams/streams.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -18,7 +19,17 @@ struct PointerFacts {
   int ordinal = -2;
   bool is_exportable = false;
   int handle_types = 0;
+  bool syncs = false;
 };
+
+// That of the current device.
+int access_at(Address address) {
+  const Allocation* const found = allocation_at(address);
+  const MemoryLocation here{1, current_ordinal()};
+  if (found && found->kind == Allocation::Kind::mapped) return mapped_granule(address).rights.access_of(here);
+  if (found && find_object<Pool>(found->pool)) return found->pool->rights.access_of(here);
+  return found && found->is_read_only() ? 1 : 3;
+}
 
 PointerFacts facts_of(Address address) {
   if (const Allocation* found = allocation_at(address)) {
@@ -36,7 +47,8 @@ PointerFacts facts_of(Address address) {
             .handle_types = found->kind == Allocation::Kind::mapped
                                 ? mapped_granule(address).backing->properties.handle_types
                             : find_object<Pool>(found->pool) ? found->pool->properties.handle_types
-                                                             : 0};
+                                                             : 0,
+            .syncs = found->syncs};
   }
   // The rest are variables of modules. The managed ones among them lie on the host.
   const std::optional<AllocationInfo> variable = device().find(address);
@@ -72,9 +84,9 @@ void answer_attribute(void* place, PointerAttribute attribute, Address address, 
     case range_start:          return answer(place, facts.start);
     case range_size:           return answer(place, facts.bytes);
     case pool:                 return answer(place, facts.pool);
-    case access_flags:         return answer(place, known ? 3u : 0u);
+    case access_flags:         return answer(place, known ? access_at(address) : 0);
     case allowed_handle_types: return answer<std::uint64_t>(place, facts.handle_types);
-    case sync_memops:
+    case sync_memops:          return answer(place, facts.syncs);
     case mapped:               return answer(place, known);
     case is_ipc_capable:       return answer(place, facts.is_exportable);
     case is_rdma_capable:      return answer(place, false);
@@ -103,10 +115,13 @@ PTXEMU_ENTRY Status cuPointerGetAttributes(unsigned count, const PointerAttribut
   });
 }
 
-// The one attribute that can be set is for other devices on the bus, and always reads as set.
-PTXEMU_ENTRY Status cuPointerSetAttribute(const void* value, PointerAttribute attribute, Address address) {
-  return enter(
-      [&] { require(value && attribute == PointerAttribute::sync_memops && facts_of(address).bytes > 0); });
+PTXEMU_ENTRY Status cuPointerSetAttribute(const unsigned* value, PointerAttribute attribute,
+                                          Address address) {
+  return enter([&] {
+    require(value && attribute == PointerAttribute::sync_memops && facts_of(address).bytes > 0);
+    if (Allocation* const found = allocation_at(address)) found->syncs = *value != 0;
+    outlast_staged_copy();
+  });
 }
 
 PTXEMU_ENTRY Status cuMemGetAddressRange_v2(Address* start, std::size_t* bytes, Address address) {

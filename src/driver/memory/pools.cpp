@@ -1,6 +1,8 @@
 // Allocation in the order of a stream. A pool only counts: nothing is kept for reuse, so that a stale
 // pointer stays stale.
 
+#include <boost/align/align_up.hpp>
+
 #include "driver/graphs/graphs.hpp"
 #include "driver/memory/virtual_memory.hpp"
 #include "driver/sharing/shared_file.hpp"
@@ -17,6 +19,8 @@ enum PoolAttribute {
   used_now,
   used_most
 };
+
+constexpr std::size_t pool_step = 32 << 20;
 
 // Those that the driver has by itself.
 struct OwnPools {
@@ -64,6 +68,9 @@ Status allocate_in_order(Address* address, std::size_t bytes, std::optional<Pool
     if (bytes == 0) return;
     Pool& pool = pool_of(given.value_or(pools_of(stream.context().ordinal).current));
     require(!pool.is_imported, Status::invalid_value, "nothing can be allocated from an imported pool");
+    // A GPU's pool grows in steps, and so may pass its size by one.
+    const std::uint64_t room = boost::alignment::align_up(pool.capacity, pool_step);
+    require(room == 0 || stream.capture || bytes <= room - std::min(room, pool.used), Status::out_of_memory);
     if (stream.capture && allocates_at_capture) {
       *address = allocate_beside_graph(stream, caller, pool, bytes);
       return;
@@ -219,17 +226,19 @@ PTXEMU_ENTRY Status cuDeviceGraphMemTrim(int ordinal) {
   return enter([&] { require_device(ordinal); });
 }
 
-PTXEMU_ENTRY Status cuMemPoolCreate(Pool** pool, const PoolProperties* properties) {
+PTXEMU_ENTRY Status cuMemPoolCreate(Pool** pool, const PoolRequest* properties) {
   return enter([&] {
     require(pool != nullptr);
     pools_at(in(properties).location, properties->allocation_type);
-    const auto& [type, handle_types, location] = *properties;
+    const auto& [type, handle_types, location] = static_cast<const PoolProperties&>(*properties);
+    require(type == AllocationType::pinned || properties->capacity == 0);
     require(handle_types == 0 || handle_types == file_handle, Status::not_supported);
     require(handle_types == 0 || (type == AllocationType::pinned && location.is_device()),
             Status::not_supported, "shareable pools of the host's memory are not implemented");
     auto file =
         handle_types != 0 ? SharedFile::make(SharedFile::Kind::pool, slot_of(location.id).card, 0) : nullptr;
     (*pool = state().objects.make<Pool>(*properties))->file = std::move(file);
+    (*pool)->capacity = properties->capacity;
   });
 }
 

@@ -7,6 +7,7 @@
 
 #include "driver/streams/streams.hpp"
 #include "driver/telling/call_site.hpp"
+#include "ptxemu/sharing.hpp"
 
 namespace ptxemu::driver {
 
@@ -113,9 +114,10 @@ PhysicalMemory* handle_for(const std::shared_ptr<Backing>& backing) {
   return backing->handle;
 }
 
-PTXEMU_ENTRY Status cuMemGetAllocationGranularity(std::size_t* bytes, const PoolProperties* properties, int) {
+PTXEMU_ENTRY Status cuMemGetAllocationGranularity(std::size_t* bytes, const PoolProperties* properties,
+                                                  unsigned option) {
   return query([&] {
-    require(properties != nullptr);
+    require(properties && option <= 1);
     out(bytes) = granule;
   });
 }
@@ -182,6 +184,7 @@ PTXEMU_ENTRY Status cuMemExportToShareableHandle(int* file, PhysicalMemory* memo
             flags == 0);
     require(!memory->backing->team, Status::not_supported,
             "a multicast object that processes share is not implemented");
+    if (!memory->backing->turns) memory->backing->turns = take_turns(device(), memory->backing->file);
     require((out(file) = dup(memory->backing->file)) >= 0, Status::out_of_memory);
   });
 }
@@ -191,9 +194,11 @@ PTXEMU_ENTRY Status cuMemImportFromShareableHandle(PhysicalMemory** memory, std:
     struct stat facts{};
     require(memory && type == file_handle && fstat(static_cast<int>(file), &facts) == 0 &&
             facts.st_size > 0 && facts.st_size % granule == 0);
-    *memory =
-        handle_for(std::make_shared<Backing>(fcntl(static_cast<int>(file), F_DUPFD_CLOEXEC, 0), facts.st_size,
-                                             PoolProperties{AllocationType::pinned, file_handle, {1, 0}}));
+    const auto backing =
+        std::make_shared<Backing>(fcntl(static_cast<int>(file), F_DUPFD_CLOEXEC, 0), facts.st_size,
+                                  PoolProperties{AllocationType::pinned, file_handle, {1, 0}});
+    backing->turns = take_turns(device(), backing->file);
+    *memory = handle_for(backing);
   });
 }
 
@@ -221,6 +226,10 @@ PTXEMU_ENTRY Status cuMemUnmap(Address start, std::size_t bytes) {
     const std::string origin = call_site();
     wait_for_all_contexts();
     const Range range = reserved_range(start, bytes);
+    const Granule* const after = std::to_address(range.granules.end());
+    require(range.granules[0].index == 0 &&
+                (after == std::to_address(range.reservation.granules.end()) || after->index == 0),
+            Status::invalid_value, "only whole mappings can be unmapped");
     std::ranges::fill(range.granules, Granule{});
     publish(range, origin);
     reserve_pages(pointer_to(start), bytes);

@@ -31,6 +31,7 @@ struct Backing {
   bool is_common = false;
   PhysicalMemory* handle = nullptr;
   std::shared_ptr<Team> team;
+  std::shared_ptr<void> turns;  // Once another process may have it too.
 };
 
 struct Granule {

@@ -54,6 +54,16 @@ void require_settable(const KernelInfo& info, FunctionAttribute attribute, int v
   }
 }
 
+int ordinal_for(const Function& function) {
+  const auto* const context = dynamic_cast<const Context*>(function.owner()->owner());
+  return context ? context->ordinal : current_ordinal();
+}
+
+void set_attribute(Function* function, FunctionAttribute attribute, int value) {
+  require_settable(checked(function).kernel.info(), attribute, value);
+  function->settings[{ordinal_for(*function), attribute}] = value;
+}
+
 bool is_device(int ordinal) { return cuDeviceGet(&ordinal, ordinal) != status::invalid_device; }
 
 // For a preference about caches or banks, which there are none of.
@@ -68,7 +78,8 @@ Status check_preference(Function* function, int preference) {
 }  // namespace
 
 std::optional<int> Function::setting(FunctionAttribute attribute) const {
-  if (const auto set = settings.find(attribute); set != settings.end()) return set->second;
+  if (const auto set = settings.find({ordinal_for(*this), attribute}); set != settings.end())
+    return set->second;
   return made_from ? made_from->setting(attribute) : std::nullopt;
 }
 
@@ -89,19 +100,22 @@ PTXEMU_ENTRY Status cuFuncGetAttribute(int* value, FunctionAttribute attribute, 
 
 PTXEMU_ENTRY Status cuKernelGetAttribute(int* value, FunctionAttribute attribute, Function* kernel,
                                          int ordinal) {
-  return is_device(ordinal) ? cuFuncGetAttribute(value, attribute, kernel) : status::invalid_device;
+  return query([&] {
+    const Visiting visiting(*slot_of(ordinal).primary);
+    out(value) = attribute_of(checked(kernel), attribute);
+  });
 }
 
 PTXEMU_ENTRY Status cuFuncSetAttribute(Function* function, FunctionAttribute attribute, int value) {
-  return enter([&] {
-    require_settable(checked(function).kernel.info(), attribute, value);
-    function->settings[attribute] = value;
-  });
+  return enter([&] { set_attribute(function, attribute, value); });
 }
 
 PTXEMU_ENTRY Status cuKernelSetAttribute(FunctionAttribute attribute, int value, Function* kernel,
                                          int ordinal) {
-  return is_device(ordinal) ? cuFuncSetAttribute(kernel, attribute, value) : status::invalid_device;
+  return enter([&] {
+    const Visiting visiting(*slot_of(ordinal).primary);
+    set_attribute(kernel, attribute, value);
+  });
 }
 
 PTXEMU_EXPORT_AS(cuFuncSetCacheConfig, check_preference<3>);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "driver/telling/host_accesses.hpp"
+#include "host/environment.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -127,8 +128,8 @@ PTXEMU_ENTRY Status cuModuleGetGlobal_v2(Address* address, std::size_t* bytes, L
 }
 
 PTXEMU_ENTRY Status cuModuleGetLoadingMode(int* mode) {
-  constexpr int lazy = 2;
-  return query([&] { out(mode) = lazy; });
+  enum { eager = 1, lazy };
+  return query([&] { out(mode) = host::variable("CUDA_MODULE_LOADING") == "EAGER" ? eager : lazy; });
 }
 
 PTXEMU_EXPORT_AS(cuModuleGetFunction, give_function<LoadedModule>);

@@ -18,14 +18,15 @@ struct Function : Object {
   Function(Module its_module, Kernel its_kernel)
       : module(std::move(its_module)), kernel(std::move(its_kernel)) {}
 
-  // What the program has set, on this function or on the library's kernel that it was made from.
+  // What the program has set, on this function or on the library's kernel that it was made from. The latter
+  // has its own for each device, and these are the current one's.
   std::optional<int> setting(FunctionAttribute attribute) const;
   std::size_t max_dynamic_shared() const;
   std::uint32_t largest_cluster() const;
 
   Module module;
   Kernel kernel;
-  std::map<FunctionAttribute, int> settings;
+  std::map<std::pair<int, FunctionAttribute>, int> settings;  // By ordinal.
   const Function* made_from = nullptr;
   const char* lasting_name = lasting(kernel.info().name);
 

@@ -9,6 +9,12 @@ namespace {
 // With this flag, a capture makes a node of the call, and not an edge.
 constexpr unsigned external_event = 1;
 
+void require_event_flags(unsigned flags, const Stream& stream) {
+  require(flags <= external_event);
+  require(flags != external_event || stream.capture, Status::invalid_value,
+          "an event can be external only while its stream is being captured");
+}
+
 Event& uncaptured(Event* handle) {
   if (const auto capture = checked(handle).capture.lock()) {
     invalidate(*capture, status::captured_event, "one of its events was waited for");
@@ -71,7 +77,7 @@ PTXEMU_ENTRY Status cuEventRecordWithFlags(Event* event, Stream* handle, unsigne
   return enter([&] {
     Stream& stream = stream_of(handle);
     stream.context().require_sound();
-    require(flags <= external_event);
+    require_event_flags(flags, stream);
     require_own(checked(event), stream.context());
     flags == external_event ? submit(stream, {}, RecordEvent{event}) : record_event(*event, stream, {});
   });
@@ -87,7 +93,7 @@ PTXEMU_ENTRY Status cuStreamWaitEvent(Stream* handle, Event* event, unsigned fla
   return enter([&] {
     Stream& stream = stream_of(handle);
     stream.context().require_sound();
-    require(flags <= external_event);
+    require_event_flags(flags, stream);
     catch_up(checked(event));
     if (flags == external_event) return submit(stream, {}, WaitEvent{event});
     if (!event->capture.expired()) return join_capture(stream, *event);

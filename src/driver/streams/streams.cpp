@@ -167,6 +167,7 @@ PTXEMU_ENTRY Status cuStreamCopyAttributes(Stream* to, Stream* from) {
   return enter([&] {
     require(&stream_of(to).context() == &stream_of(from).context());
     stream_of(to).attributes = stream_of(from).attributes;
+    stream_of(to).priority = stream_of(from).priority;
   });
 }
 PTXEMU_EXPORT_PTSZ(cuStreamCopyAttributes);

@@ -38,6 +38,10 @@ struct Stream : Object {
   Context& context() const { return static_cast<Context&>(*owner()); }
   // The green context that it was made in, or else the same.
   Context& scope() const { return green ? *green : context(); }
+  void clear_frontier() {
+    frontier.clear();
+    frontier_edges.clear();
+  }
 
   Context* green = nullptr;
   bool legacy = false;
@@ -51,8 +55,11 @@ struct Stream : Object {
 
   std::shared_ptr<StreamCapture> capture;
   std::size_t place_in_capture = 0;
-  NodeList frontier;                    // What the next node that is captured depends on.
-  std::vector<Node*> frontier_as_told;  // For the program to read.
+  NodeList frontier;                         // What the next node that is captured depends on.
+  std::map<Node*, EdgeData> frontier_edges;  // Of those that the program has given one.
+  // For the program to read:
+  std::vector<Node*> frontier_as_told;
+  std::vector<EdgeData> edges_as_told;
 };
 
 struct Event : Object {

@@ -185,6 +185,8 @@ PTXEMU_ENTRY Status cuSurfRefSetArray(Reference* handle, Array* array, unsigned 
   return enter([&](Context&) {
     const Resource resource{.type = Resource::Type::array, .place = address_of(array)};
     require(flags == 0);
+    require((checked(array).shape.flags & ArrayShape::for_surfaces) != 0, Status::invalid_value,
+            "the array of a surface reference needs the flag SURFACE_LDST");
     reference_of(handle, Opaque::surface).bind(surface_of(resource));
     handle->resource = resource;
   });
