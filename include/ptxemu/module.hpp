@@ -94,6 +94,7 @@ class PTXEMU_API Kernel {
   LaunchResult launch_packed(const LaunchConfig& config, std::span<const std::byte> parameters) const;
 
  private:
+  friend class Debugger;
   friend class Stream;
 
   std::shared_ptr<api::KernelState> state_;

@@ -46,6 +46,7 @@ bool FindingLog::add(const Cta& cta, Finding::Kind kind, const Op& op, const Op&
     Entry* entry = nullptr;
     if (!is_excused(fresh.finding)) {
       if (ask_for_care) ask_for_care();
+      if (listener) listener(fresh.finding);
       entry = &places_.try_emplace({kind, key_of(fresh.finding.place)}, fresh).first->second;
       fresh.finding.count = entry->finding.count;
       if (fresh.first < entry->first) *entry = std::move(fresh);

@@ -33,6 +33,8 @@ class FindingLog {
 
   // If given, it is called before the first finding, and by whatever else needs one thread and no batches.
   std::function<void()> ask_for_care;
+  // If given, it hears of a finding at the time when that is made.
+  std::function<void(const Finding&)> listener;
 
  private:
   using Pair = std::tuple<Finding::Kind, const Op*, const Op*>;
