@@ -49,10 +49,12 @@ unsigned granule_shift(const lower::Program& program, Space space) {
         (step.access.space == space || step.access.space == Space::generic)) {
       bytes = std::min(bytes, step.access.bytes());
     } else if (!step.is_access() && step.effects().may_write(space)) {
+      const bool by_bytes = step.is(isa::Family::surface) || step.form->operation->has("cp_mask") ||
+                            step.form->operation->has("ignore_oob");
       bytes = std::min(bytes, step.is(isa::Family::copy)
                                   ? static_cast<unsigned>(step.form->operands[2].values[0].bits)
-                              : step.is(isa::Family::surface) || step.form->operation->has("cp_mask") ? 1
-                                                                                                      : 4);
+                              : by_bytes ? 1
+                                         : 4);
     }
   }
   return std::countr_zero(bytes);

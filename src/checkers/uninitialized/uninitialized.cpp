@@ -27,11 +27,18 @@ using Use = Taint::Use;
 
 constexpr const char* goes_into_memory = "goes into what is stored";
 
+bool is_masked_copy(const lower::Step& step) {
+  return step.is(isa::Family::bulk_copy) && step.form->operation->has("cp_mask");
+}
+
 // One for each host thread.
 struct UninitializedChecker {
-  explicit UninitializedChecker(const engine::Launch& launch) : rules(launch) {}
+  explicit UninitializedChecker(const engine::Launch& launch)
+      : rules(launch), trims_tiles(std::ranges::any_of(launch.code.program.steps, is_masked_copy)) {}
 
   TaintRules rules;
+  // It computes whole tiles in shared memory, and copies out only the bytes that count.
+  bool trims_tiles;
   std::map<const Op*, std::string>
       first_gaps;                      // Where each op first found unwritten bytes; empty if it strayed.
   std::set<std::uint32_t> swap_seeds;  // Loads of a word that a swap has then set a part of.
@@ -244,6 +251,13 @@ class CtaUninitialized final : public TaintFollower {
     if (footprint.source != nullptr) return copy(footprint, *footprint.source);
     marks_.mark(footprint);
     if (!kept_.empty() && footprint.area->space != isa::Space::global) forget_kept(footprint);
+    // The ends that such a copy does not read are indeterminate.
+    if (footprint.is_lone && footprint.op->step->is(isa::Family::bulk_copy) &&
+        footprint.op->operation().has("ignore_oob")) {
+      for (std::uint64_t offset = footprint.first; offset < footprint.end; ++offset)
+        leave_unwritten(*footprint.area, offset, 1, UINT8_MAX);
+      return;
+    }
     if (!alert) return;
     if (footprint.op->step->kind == StepKind::store) return store(footprint);
     if (engine::is_opaque(*footprint.op->step))
@@ -283,8 +297,9 @@ class CtaUninitialized final : public TaintFollower {
   // registers, which it is without -G.
   bool carry(Area& area, std::uint64_t offset, unsigned size, Taint taint) {
     const bool is_part = taint.use == Use::half && taint.bits != Taint{UINT64_MAX}.within(size).bits;
-    const bool is_kept =
-        area.space == isa::Space::local || (taint.use == Use::product && area.space == isa::Space::shared);
+    const bool is_kept = area.space == isa::Space::local ||
+                         (area.space == isa::Space::shared &&
+                          (taint.use == Use::product || (checker_.trims_tiles && taint.use != Use::moved)));
     if (taint.use != Use::moved && !is_part && !is_kept) return false;
     if (area.written == nullptr) return true;
     leave_unwritten(area, offset, size, taint.bits);
@@ -356,8 +371,8 @@ class CtaUninitialized final : public TaintFollower {
 
   UninitializedChecker& checker_;
   Marks marks_;
-  // Unwritten bytes whose story goes on: in local memory, and those of a product on its way through shared
-  // memory.
+  // Unwritten bytes whose story goes on: in local memory, and those of a product or a tile on its way through
+  // shared memory.
   std::map<const std::byte*, Taint> kept_;
   std::set<std::uint32_t> seeded_;  // Threads whose swap is about to compare with what they found unwritten.
   // Of the opaque op that runs: the ranges that it writes, or those with gaps that it reads, and their taint.

@@ -57,7 +57,7 @@ const FamilyBinder* binder_of(isa::Family family) {
       {copy_group,        bind_copy_group,       async_state, "read"},
       {copy_arrival,      bind_copy_arrival,     async_state, "noinc|$cta"},
       {signalling_store,  bind_signalling_store, async_state, "weak|relaxed|cluster|shared::cluster|$complete|add|inc|dec|min|max|$logic|v2|v4"},
-      {bulk_copy,         bind_bulk,             async_state, "$shared|global|$complete|bulk_group|multicast::cluster|$hint|cp_mask|add|inc|dec|min|max|$logic|noftz"},
+      {bulk_copy,         bind_bulk,             async_state, "$shared|global|$complete|bulk_group|multicast::cluster|$hint|cp_mask|ignore_oob|add|inc|dec|min|max|$logic|noftz"},
       {bulk_store,        bind_bulk_store,       async_state, "weak|shared::cta"},
       {tensor_copy,       bind_tensor_copy,      async_state, "$rank|tile|tile::gather4|tile::scatter4|$im2col|im2col_no_offs|$group|$shared|global|$complete|bulk_group|multicast::cluster|$hint|add|inc|dec|min|max|$logic"},
       {map_edit,          bind_map_edit,         async_state, "tile|global|shared::cta|b1024|global_address|rank|box_dim|global_dim|element_stride|global_stride|elemtype|interleave_layout|swizzle_mode|swizzle_atomicity|fill_mode"},

@@ -18,6 +18,8 @@ constexpr Form asynchronous_forms[] = {
      "[0], [1], u32 in:0..1048560/16, [shared], u16 if:multicast::cluster, u64 if:$hint", "8.0 sm_90"},
     {"cp.async.bulk", "shared::cta global $complete [$hint]", "[0], [1], u32 in:0..1048560/16, [shared], u64 if:$hint",
      "8.6 sm_90"},
+    {"cp.async.bulk", "shared::cta global $complete [$hint] ignore_oob",
+     "[0], [1], u32 in:0..1048560/16, u32 in:0..15, u32 in:0..15, [shared], u64 if:$hint", "9.2 sm_90"},
     {"cp.async.bulk", "shared::cluster shared::cta $complete", "[0], [1], u32 in:0..1048560/16, [shared]", "8.0 sm_90"},
     {"cp.async.bulk", "global shared::cta bulk_group [$hint] [cp_mask]",
      "[0], [1], u32 in:0..1048560/16, u64 if:$hint, b16 if:cp_mask", "8.0 sm_90"},

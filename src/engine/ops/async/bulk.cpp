@@ -1,6 +1,9 @@
 // cp.async.bulk, cp.reduce.async.bulk and st.bulk, of a plain range of bytes.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "engine/ops/async/mbarrier.hpp"
 #include "engine/ops/async/transfer.hpp"
 #include "engine/state/fault.hpp"
@@ -38,12 +41,16 @@ void copy_range(Cta& cta, const Op& op, std::uint32_t thread) {
     if (bytes == 0) return;
     const Bytes from =
         locate_bytes(cta, op, thread, {op.operation().space(1), source(1), bytes, bulk_granule});
-    const Bytes to =
-        locate_bytes(cta, op, thread, {target_space, target, bytes, bulk_granule, form.reduction.intent()});
-    if (!form.masks_bytes) return transfer.move(to, from);
+    const auto locate_target = [&](std::uint64_t offset, std::uint64_t count, std::uint32_t alignment) {
+      return locate_bytes(cta, op, thread,
+                          {target_space, target + offset, count, alignment, form.reduction.intent()});
+    };
+    // Bytes that the mask leaves out may lie outside the target. One that is misaligned is refused whole.
+    if (!form.masks_bytes || target % bulk_granule != 0)
+      return transfer.move(locate_target(0, bytes, bulk_granule), from);
     for (std::uint64_t at = 0; at < bytes; at += bulk_granule) {
       for_each_run(source(op.step->sources.size() - 1) & UINT16_MAX, [&](std::size_t first, std::size_t end) {
-        transfer.move(to.part(at + first, end - first), from.part(at + first, end - first));
+        transfer.move(locate_target(at + first, end - first, 1), from.part(at + first, end - first));
       });
     }
   };
@@ -65,8 +72,39 @@ void copy_range(Cta& cta, const Op& op, std::uint32_t thread) {
             });
 }
 
+// With `.ignore_oob`, the size is followed by the counts of the bytes at each end that are not read.
+void copy_all_but_ends(Cta& cta, const Op& op, std::uint32_t thread) {
+  const auto source = [&](std::size_t index) { return cta.registers.get(op.step->sources[index], thread); };
+  const std::uint64_t bytes = source(2), most_ignored = std::max(source(3), source(4));
+  require_multiple(cta, op, thread, bytes, bulk_granule);
+  if (most_ignored >= bulk_granule) {
+    fail(cta, op, thread, Finding::Kind::out_of_bounds,
+         fmt::format("bulk copy that ignores {} bytes at one end", most_ignored),
+         {fmt::format("it may ignore {} at most", bulk_granule - 1)});
+  }
+  const MbarrierAt barrier(cta, op, thread, isa::Space::shared, source(5), MbarrierAt::Reach::cluster);
+  if (bytes != 0) {
+    // A source that is misaligned is refused whole.
+    if (source(1) % bulk_granule != 0)
+      locate_bytes(cta, op, thread, {isa::Space::global, source(1), bytes, bulk_granule});
+    const Bytes to = locate_bytes(cta, op, thread,
+                                  {op.operation().space(0), source(0), bytes, bulk_granule, Intent::write});
+    const Transfer transfer{.cta = cta, .op = op, .thread = thread, .until = barrier.phase()};
+    const std::uint64_t first = source(3), end = std::max(first, bytes - source(4));
+    if (first != end) {
+      transfer.move(to.part(first, end - first),
+                    locate_bytes(cta, op, thread, {isa::Space::global, source(1) + first, end - first, 1}));
+    }
+    constexpr std::array<std::byte, bulk_granule> indeterminate{};
+    if (first != 0) transfer.put(to.part(0, first), indeterminate.data());
+    if (end != bytes) transfer.put(to.part(end, bytes - end), indeterminate.data());
+  }
+  barrier.complete(bytes);
+}
+
+template <auto copy>
 const Op* copy_ranges(Cta& cta, const Op* op) {
-  cta.active().for_each([&](std::uint32_t thread) { copy_range(cta, *op, thread); });
+  cta.active().for_each([&](std::uint32_t thread) { copy(cta, *op, thread); });
   return op + 1;
 }
 
@@ -103,7 +141,7 @@ Handler* bind_bulk(Op& op, Binding& binding) {
   }
   op.keep(form);
   binding.touches_memory(op);
-  return copy_ranges;
+  return operation.has("ignore_oob") ? copy_ranges<copy_all_but_ends> : copy_ranges<copy_range>;
 }
 
 }  // namespace ptxemu::engine
