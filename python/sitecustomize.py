@@ -26,6 +26,8 @@ AFTER = {
     "numba.cuda.cudadrv.driver": "for_numba.adapt_driver",
     "numba.cuda.compiler": "for_numba.adapt_compiler",
     "cupy": "for_cupy.adapt",
+    "cupy._core._header_cache_keys": "for_cupy.adapt_header_keys",
+    "cupyx._runtime": "for_cupy.adapt_runtime_info",
     "jax._src.hardware_utils": "for_jax.show_the_gpu",
     "_pytest.config": "for_pytest.add_plugin",
 }

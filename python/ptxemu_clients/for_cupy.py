@@ -72,3 +72,30 @@ def adapt(cupy: Any) -> None:
         return compile_module(with_python_lines(source), options, *rest, **named)
 
     compiler._compile_module_with_cache = compile_with_lines
+
+
+def adapt_header_keys(keys: Any) -> None:
+    """Our `-lineinfo` changes no header, but CuPy's own tests make an error of any option that it does not know."""
+    key_of = keys.get_cache_key
+
+    def key_without_lines(source: str, options: tuple[str, ...] = (), *rest: Any, **named: Any) -> Any:
+        return key_of(source, tuple(option for option in options if option != "-lineinfo"), *rest, **named)
+
+    keys.get_cache_key = key_without_lines
+
+
+def adapt_runtime_info(runtime: Any) -> None:
+    """It starts cuSPARSE only to ask for its version, and shows an error in its place. That should fail no run."""
+    device, gather = runtime.cupy.cuda.device, runtime._RuntimeInfo.__init__
+
+    def refuse() -> None:
+        raise RuntimeError("cuSPARSE is not emulated")
+
+    def gather_without_cusparse(*arguments: Any, **named: Any) -> None:
+        start, device.get_cusparse_handle = device.get_cusparse_handle, refuse
+        try:
+            gather(*arguments, **named)
+        finally:
+            device.get_cusparse_handle = start
+
+    runtime._RuntimeInfo.__init__ = gather_without_cusparse

@@ -13,6 +13,7 @@ namespace {
 struct Side {
   const char* function = "*";
   const char* instruction = "*";
+  const char* inlined = nullptr;  // A function that it was inlined from.
 };
 
 // All but the first and the last are extended shell wildcards. docs/known.md lists the rows for users.
@@ -40,6 +41,11 @@ constexpr auto known_findings = std::to_array<KnownFinding>({
      .kernel = "*16__set_operations10SetOpAgent*",
      .message = "an uninitialised value decides a branch",
      .reason = "threads past the end of a tile compare stale keys, and then drop the outcome"},
+    {.owner = "CuPy's partitions",
+     .kernel = "?(arg)partition?(_merge)_kernel",
+     .message = "race in global memory: *",
+     .one = {.inlined = "void @(bitonic_sort_step|merge)<*>(CArray<*"},
+     .reason = "one warp sorts each part, and its lanes come together again after each exchange"},
     {.owner = "PyCUDA's reductions",
      .kernel = "reduce_kernel_stage[12]",
      .message = "race in shared memory: *",
@@ -118,6 +124,12 @@ constexpr auto known_findings = std::to_array<KnownFinding>({
      .one = in_small_swap,
      .other = {.instruction = "ld?(.global).[us]@(8|16) *"},
      .reason = "a plain load gives the first guess to a loop of swaps"},
+    {.owner = "LLVM's OpenMP runtime",
+     .kernel = "__omp_offloading_*",
+     .message = "race in shared memory: *",
+     .first_note = "both touch `ompx::state::TeamState` + 32",
+     .reason =
+         "the flag says that some thread has settings of its own, and each then looks only for its own"},
 });
 
 bool matches(const char* pattern, const std::string& text) {
@@ -127,6 +139,8 @@ bool matches(const char* pattern, const std::string& text) {
 bool matches(const Side& side, const Place& place) {
   const std::size_t after_guard =
       place.text.starts_with('@') ? place.text.find(' ', place.text.find('%')) + 1 : 0;
+  const auto is_inlined = [&](const SourceLine& line) { return matches(side.inlined, line.function); };
+  if (side.inlined != nullptr && std::ranges::none_of(place.source, is_inlined)) return false;
   return matches(side.function, place.function) && matches(side.instruction, place.text.substr(after_guard));
 }
 

@@ -53,6 +53,19 @@ TEST(Known, AReadPastSharedMemoryGoesOnButItsValueMayNotBeUsed) {
   EXPECT_EQ(run_as("block_reduce", stray, {.shared = 8}, shared).status, Status::illegal_address);
 }
 
+TEST(Known, OneFlagOfLlvmsTeamMayRaceAndItsOtherFieldsMayNot) {
+  const std::string kernel = "__omp_offloading_1_2_main_l3";
+  const std::string team = ".shared .align 8 .b8 _ZN4ompx5state9TeamStateE[48];";
+  const auto raising = [](int offset) {
+    return fmt::format(R"(mov.u32 %s, _ZN4ompx5state9TeamStateE; st.shared.u32 [%s+{0}], 0; bar.sync 0;
+ld.shared.u32 %a, [%s+{0}]; mad.wide.u32 %at, %t, 4, %w; st.u32 [%at], %a;
+setp.eq.u32 %p, %t, 0; @%p st.shared.u32 [%s+{0}], 1;)",
+                       offset);
+  };
+  expect_known(run_as(kernel, raising(32), {.block = 2}, team), "LLVM");
+  EXPECT_FALSE(run_as(kernel, raising(28), {.block = 2}, team).clean());
+}
+
 TEST(Known, TheLanesOfGccsWarpAreOneThreadUntilTheyDiffer) {
   const std::string gcc = ".shared .u32 __nvptx_uni[32];";
   const auto adding = [](const char* step) {

@@ -40,3 +40,26 @@ def test_what_its_wheel_holds_only_for_a_newer_gpu():
     normal = cp.random.default_rng(1).standard_normal(2000)
     assert 0.9 < normal.get().std() < 1.1
     assert (cp.sort(normal).get() == np.sort(normal.get())).all()
+
+
+def test_its_versions_are_listed_without_starting_cusparse(capsys):
+    start = cp.cuda.device.get_cusparse_handle
+    cp.show_config(_full=True)
+    assert "cuSPARSE is not emulated" in capsys.readouterr().out
+    assert cp.cuda.device.get_cusparse_handle is start
+
+
+def test_the_race_in_its_partition_is_known():
+    values = np.random.default_rng(1).permutation(20000).astype("i4")
+    assert cp.partition(cp.array(values), 2)[2] == 2
+
+
+@pytest.mark.ptxemu_finding("race")
+def test_a_race_in_a_users_kernel_of_that_name_is_found():
+    source = 'extern "C" __global__ void partition_kernel(int* x) { x[0] = threadIdx.x; }'
+    cp.RawKernel(source, "partition_kernel")((1,), (32,), (cp.zeros(1, "i4"),))
+
+
+def test_our_options_pass_the_check_that_its_own_tests_make(monkeypatch):
+    monkeypatch.setattr(cp._core._header_cache_keys, "_error_on_unknown_header", True)
+    assert cp.ElementwiseKernel("T x", "T y", "y = x + 41", "checked_options")(cp.ones(1)) == 42
