@@ -19,6 +19,12 @@ TEST(Idioms, EachIsCleanAndItsTwinIsARace) {
         "%s, %b;\n"
         "setp.ne.u32 %p, %a, %s; @%p bra again; {}",
         "st.shared.u32 [%own], %c;", "", "race in global memory"},
+       // The same, where the swap's address is a sum, as in Warp's minimum of floats.
+       {2, 1,
+        "@%first atom.exch.b32 %a, [%w+4], 9; @%first ret;\nld.u32 %a, [%w+4]; add.s64 %at, %w, {};\n"
+        "again: min.u32 %b, %a, 3; setp.eq.u32 %p, %a, %b; @%p ret;\n"
+        "mov.b32 %s, %a; atom.cas.b32 %a, [%at], %s, %b; setp.ne.u32 %p, %a, %s; @%p bra again;",
+        "8", "4", "`w` + 4"},
        // A value that is dropped.
        {2, 1, "@%first st.u32 [%w], 1;\nld.u32 %a, [%w]; selp.b32 %b, %a, 0, {}; @!%first st.u32 [%w+4], %b;",
         "%low", "%first", "`w` + 0"},

@@ -2,6 +2,7 @@
 // PTX memory model grants. docs/checkers.md has the rules. Values are followed by register, wherever they are
 // written: compilers write most registers once.
 #include <algorithm>
+#include <array>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -18,6 +19,12 @@ constexpr std::size_t most_followed_registers = 256;
 
 bool computes(const Step& step) {
   return step.kind == Step::Kind::move || step.is(Family::arithmetic) || step.is(Family::move);
+}
+
+bool adds_integers(const Step& step) {
+  constexpr std::array spellings{"add.s32", "add.u32", "add.s64", "add.u64"};
+  return step.is(Family::arithmetic) &&
+         std::ranges::find(spellings, step.form->operation->spelling) != spellings.end();
 }
 
 bool may_be_local(const Step& step) {
@@ -71,7 +78,17 @@ class Flow {
 
   // Where its address comes from.
   std::pair<Slot, std::uint64_t> place_of(const Step& access) const {
-    return {root(access.sources[0]), access.access.offset};
+    Slot base = root(access.sources[0]);
+    std::uint64_t offset = access.access.offset;
+    for (std::size_t depth = 0; depth < most_followed_registers; ++depth) {
+      const Step* const step = only_writer(base);
+      if (step == nullptr || !adds_integers(*step)) break;
+      const auto constant = constants_.find(root(step->sources[1]));
+      if (constant == constants_.end()) break;
+      base = root(step->sources[0]);
+      offset += constant->second;
+    }
+    return {base, offset};
   }
 
   // Whether its value goes nowhere but into branches, and into swaps of the same word.
