@@ -1,6 +1,7 @@
 #include "checkers/race/knowledge.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <utility>
 
@@ -46,7 +47,9 @@ std::uint32_t Knowledge::time_of(std::uint64_t agent, Sense sense) const {
 }
 
 Knowledge::Tree Knowledge::branch(std::uint64_t prefix, std::uint64_t bit, Tree low, Tree high) {
+  static std::atomic<std::uint64_t> branches = 0;
   auto* const node = new Node;
+  node->number = branches.fetch_add(1, std::memory_order_relaxed) + 1;
   node->prefix = prefix;
   node->bit = bit;
   node->lagging = low->lagging | high->lagging;
@@ -69,16 +72,23 @@ Knowledge::Tree Knowledge::merge(const Tree& one, const Tree& other) {
     const bool is_high = (one->prefix & bit) != 0;
     return branch(bits_above(one->prefix, bit), bit, is_high ? other : one, is_high ? one : other);
   }
+  if (one->covers(*other)) return one;
+  if (other->covers(*one)) return other;
   Tree low = one->low, high = one->high;
   if (one->bit == other->bit) {
     low = merge(low, other->low);
     high = merge(high, other->high);
-    if (low == other->low && high == other->high) return other;
+    if (low == other->low && high == other->high) {
+      other->note_covered(*one);
+      return other;
+    }
   } else {
     Tree& side = (other->prefix & one->bit) != 0 ? high : low;
     side = merge(side, other);
   }
-  return low == one->low && high == one->high ? one : branch(one->prefix, one->bit, low, high);
+  if (low != one->low || high != one->high) return branch(one->prefix, one->bit, low, high);
+  one->note_covered(*other);
+  return one;
 }
 
 }  // namespace ptxemu::checkers

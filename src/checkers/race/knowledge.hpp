@@ -1,7 +1,8 @@
 // A vector clock over all agents of a launch: for each, the time before which its accesses are known.
 //
-// It is an immutable radix tree, and copies share their nodes. So a join costs as much as the two differ,
-// and a chain of CTAs, each of which knows all before it, needs no more memory than the last of them.
+// It is an immutable radix tree, and copies share their nodes. So a join costs as much as the two have
+// changed since they last met, and a chain of CTAs, each of which knows all before it, needs no more memory
+// than the last of them.
 #pragma once
 
 #include <array>
@@ -52,6 +53,16 @@ class Knowledge {
     std::uint64_t prefix = 0;  // The bits above `bit` that all its agents share.
     std::uint64_t bit = 0;     // Tells `high` from `low`; 0 in a leaf.
     Tree low, high;
+    // Of a branch: a number that no other has had, and those of the last branches that added nothing to it.
+    std::uint64_t number = 0;
+    mutable std::array<std::uint64_t, 2> covered{};
+
+    bool covers(const Node& other) const {
+      return other.number != 0 && (covered[0] == other.number || covered[1] == other.number);
+    }
+    void note_covered(const Node& other) const {
+      if (other.number != 0) covered = {other.number, covered[0]};
+    }
   };
 
   static Tree leaf(std::uint64_t agent, const Times& times);
