@@ -17,7 +17,7 @@ enum class Type : std::uint8_t {
   s2, s4, s8, s16, s32, s64, s16x2,
   f16, f16x2, bf16, bf16x2, tf32, f32, f32x2, f64,
   e4m3, e5m2, e3m2, e2m3, e2m1, ue8m0, ue4m3,
-  e4m3x2, e5m2x2, e3m2x2, e2m3x2, e2m1x2, ue8m0x2,
+  e4m3x2, e5m2x2, e3m2x2, e2m3x2, e2m1x2, ue8m0x2, s2f6x2,
   e4m3x4, e5m2x4, e3m2x4, e2m3x4, e2m1x4,
   texref, samplerref, surfref,
 };
@@ -53,6 +53,7 @@ inline constexpr auto type_rows = [] {
       {"f32", f, 32}, {"f32x2", f, 64}, {"f64", f, 64},
       {"e4m3", f, 8}, {"e5m2", f, 8}, {"e3m2", f, 8}, {"e2m3", f, 8}, {"e2m1", f, 4}, {"ue8m0", f, 8}, {"ue4m3", f, 8},
       {"e4m3x2", f, 16}, {"e5m2x2", f, 16}, {"e3m2x2", f, 16}, {"e2m3x2", f, 16}, {"e2m1x2", f, 8}, {"ue8m0x2", f, 16},
+      {"s2f6x2", f, 16},
       {"e4m3x4", f, 32}, {"e5m2x4", f, 32}, {"e3m2x4", f, 32}, {"e2m3x4", f, 32}, {"e2m1x4", f, 16},
       {"texref", o, 64}, {"samplerref", o, 64}, {"surfref", o, 64},
   });

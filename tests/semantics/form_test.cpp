@@ -34,7 +34,7 @@ TEST(LaneFunction, AModifierThatIsNotImplementedIsNeverIgnored) {
   for (const char* line :
        {"add.sat.u32 u32 = u32 u32", "add.relu.f32 f32 = f32 f32", "add.sat.f64 f64 = f64 f64",
         "mul.lo.hi.s32 s32 = s32 s32", "add.rz.f16 f16 = f16 f16", "popc.sat.b32 u32 = b32",
-        "cvt.rn.satfinite.s2f6x2.f32 b16 = f32 f32", "add.relu.f64 f64 = f64 f64 device=10"}) {
+        "add.relu.f64 f64 = f64 f64 device=10"}) {
     EXPECT_FALSE(lane_function(WrittenForm(line).usage())) << line;
   }
 }

@@ -12,6 +12,8 @@
 namespace ptxemu::semantics::rare {
 namespace {
 
+constexpr f64 units_of_s2f6 = 64;
+
 // One side of a conversion.
 struct Side {
   explicit Side(isa::Type named)
@@ -19,13 +21,16 @@ struct Side {
         format(format_of(named)),
         count(element_count(named)),
         width(isa::bits(named) / count),
-        has_sign(is_signed(named)) {}
+        has_sign(is_signed(named) || is_fixed_point()) {}
+
+  bool is_fixed_point() const { return type == isa::Type::s2f6x2; }
+  bool is_integer() const { return !format && !is_fixed_point(); }
 
   s128 integer(u64 bits) const { return number_in(bits, width, has_sign); }
   u64 clamped(s128 value) const { return static_cast<u64>(clamp_to(value, width, has_sign)); }
 
   isa::Type type;
-  std::optional<FloatFormat> format;  // Empty for an integer.
+  std::optional<FloatFormat> format;  // Empty for an integer, and in fixed point.
   unsigned count;
   unsigned width;  // Of an element.
   bool has_sign;
@@ -41,6 +46,7 @@ class Converter {
         saturates_(usage.operation().has("sat")),
         relu_(usage.operation().has("relu")),
         stochastic_(usage.operation().has("rs")),
+        scaled_(usage.operation().has("scaled::n2::ue8m0")),
         // The code that ptxas makes has no flush on the way to f16.
         flushes_source_(flushes(usage) && from_.type == isa::Type::f32 && to_.type != isa::Type::f16),
         flushes_result_(flushes(usage) && to_.type == isa::Type::f32) {
@@ -51,17 +57,22 @@ class Converter {
 
   // Sources that are not packed come with the upper element first.
   u64 operator()(Sources sources) const {
-    if (!from_.format) return from_integer(from_.integer(sources[0]));
-    if (!to_.format) return to_integer(read(sources[0]));
+    if (from_.is_integer()) return from_integer(from_.integer(sources[0]));
+    if (to_.is_integer()) return to_integer(read(sources[0]));
     return pack_elements(to_.count, to_.width, [&](unsigned i) {
       const f64 value =
           read(from_.count > 1 ? element_of(sources[0], from_.width, i) : sources[to_.count - 1 - i]);
-      return to_float(stochastic_ ? nudged(value, random_fraction(sources[to_.count], i)) : value);
+      const unsigned last = to_.count / from_.count;
+      const f64 scale = scaled_ ? decode(formats::ue8m0, element_of(sources[last], 8, i)) : 1;
+      if (to_.is_fixed_point()) return to_fixed_point(value / scale);
+      if (stochastic_) return to_float(nudged(value, random_fraction(sources[last], i)));
+      return to_float(scaled_ ? value * scale : value);
     });
   }
 
  private:
   f64 read(u64 bits) const {
+    if (from_.is_fixed_point()) return static_cast<f64>(from_.integer(bits)) / units_of_s2f6;
     const f64 value = decode_wide(*from_.format, flushes_source_ ? flush_bits(*from_.format, bits) : bits);
     return to_whole_ != nullptr ? to_whole_(value) : value;
   }
@@ -75,6 +86,11 @@ class Converter {
   u64 to_integer(f64 whole) const {
     if (std::isnan(whole)) return convert::integer_of_nan(to_.width, from_.type == isa::Type::f64);
     return to_.clamped(static_cast<s128>(std::clamp(whole, -0x1p64, 0x1p64)));
+  }
+
+  u64 to_fixed_point(f64 value) const {
+    const f64 units = std::isnan(value) ? INT8_MAX : std::nearbyint(value * units_of_s2f6);
+    return static_cast<u8>(static_cast<int>(std::clamp<f64>(units, relu_ ? 0 : INT8_MIN, INT8_MAX)));
   }
 
   u64 to_float(f64 value) const {
@@ -114,6 +130,7 @@ class Converter {
   bool saturates_;
   bool relu_;
   bool stochastic_;
+  bool scaled_;
   bool flushes_source_;
   bool flushes_result_;
   f64 (*to_whole_)(f64) = nullptr;
@@ -130,7 +147,7 @@ u32 to_tf32_away_finite(f32 a) {
 LaneFunction convert_function(const Usage& usage) {
   if (matches(usage, "cvt.rna.satfinite.tf32.f32")) return OneLane::of<to_tf32_away_finite>();
   if (matches(usage, "cvt.irnd{.ftz}{.sat}.dtype.atype") ||
-      matches(usage, "cvt{.rnd}{.ftz}{.sat}{.relu}{.satfinite}.dtype.atype") ||
+      matches(usage, "cvt{.rnd}{.ftz}{.sat}{.relu}{.satfinite}{.scaled::n2::ue8m0}.dtype.atype") ||
       matches(usage, "cvt.rs{.relu}{.satfinite}.dtype.f32")) {
     return returning(Converter(usage));
   }
