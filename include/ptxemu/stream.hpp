@@ -26,9 +26,6 @@ namespace queue {
 class Job;
 }
 
-// Says where the host has submitted some work. It is called only for a finding, which may come much later.
-using Origin = std::function<std::string()>;
-
 // How the host passes the time while all work waits.
 struct Waiting {
   std::function<void(const std::function<void()>& sleep)> around_sleep{};

@@ -9,7 +9,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <string>
 
 #include "ptxemu/device.hpp"
 
@@ -71,8 +70,8 @@ PTXEMU_API Image mipmap_level(const Image& image, unsigned level);
 
 // An object. Pass it to a kernel as you would a buffer: its address is its handle.
 PTXEMU_API Memory make_texture(const Device& device, const Image& image, const Sampler& sampler = {},
-                               const std::string& origin = {});
-PTXEMU_API Memory make_surface(const Device& device, const Image& image, const std::string& origin = {});
+                               const Site& origin = {});
+PTXEMU_API Memory make_surface(const Device& device, const Image& image, const Site& origin = {});
 // For texmode_independent. Coordinates are normalised only if both the texture and the sampler say so.
 PTXEMU_API Memory make_sampler(const Device& device, const Sampler& sampler);
 

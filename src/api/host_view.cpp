@@ -57,7 +57,7 @@ void note_place(Finding& finding, const std::string& subject, Address at,
       "{} {} {} the allocation at {:#x} ({})", subject,
       counted(is_before ? allocation.address - address : address - allocation.address, "byte"),
       is_before ? "before" : "from the start of", allocation.address, counted(allocation.bytes, "byte")));
-  if (!allocation.origin.empty()) finding.notes.push_back("that was allocated at " + allocation.origin);
+  note_allocation(finding.notes, allocation.origin);
 }
 
 }  // namespace

@@ -42,7 +42,7 @@ class CtaPadding final : public CtaObserver {
                                    describe(cta, *footprint.area, offset), with_commas(offset % rows.pitch),
                                    with_commas(offset / rows.pitch), counted(rows.row_bytes, "byte"),
                                    with_commas(rows.pitch))};
-      if (!rows.origin.empty()) finding.notes.push_back("that was allocated at " + rows.origin);
+      note_allocation(finding.notes, rows.origin);
       return finding;
     });
   }

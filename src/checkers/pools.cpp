@@ -60,8 +60,7 @@ class CtaPools final : public CtaObserver {
                                           counted(address - part->first, "byte"),
                                           part->second.is_freed ? "freed " : "", part->first,
                                           counted(part->second.bytes, "byte")));
-      if (!part->second.origin.empty())
-        finding.notes.push_back("that was allocated at " + part->second.origin);
+      note_allocation(finding.notes, part->second.origin);
       return finding;
     });
   }

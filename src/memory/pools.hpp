@@ -3,15 +3,16 @@
 
 #include <cstdint>
 #include <map>
-#include <string>
 #include <vector>
+
+#include "ptxemu/site.hpp"
 
 namespace ptxemu::memory {
 
 struct DeclaredPool {
   struct Part {
     std::uint64_t bytes = 0;
-    std::string origin;
+    Site origin;
     bool is_freed = false;
   };
   using Parts = std::map<std::uint64_t, Part>;  // By their starts. None overlap.

@@ -5,7 +5,9 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "ptxemu/site.hpp"
 #include "ptxemu/status.hpp"
 
 namespace ptxemu {
@@ -26,5 +28,10 @@ PTXEMU_API std::string nearest_name(std::string_view name, std::span<const std::
 PTXEMU_API std::string with_commas(std::uint64_t number);
 // "1 byte", "4,096 bytes"
 PTXEMU_API std::string counted(std::uint64_t number, std::string_view noun);
+
+// Adds to a finding's notes where the memory that they speak of was allocated, if that is known.
+inline void note_allocation(std::vector<std::string>& notes, const Site& site) {
+  if (site.is_known()) notes.push_back("that was allocated at " + site.text());
+}
 
 }  // namespace ptxemu

@@ -35,7 +35,7 @@ Finding begin_finding(const memory::Allocation& allocation, std::uint64_t offset
                                ? fmt::format("the allocation at {:#x}", allocation.address)
                                : '`' + demangle(allocation.name) + '`';
   finding.notes = {fmt::format("both touch {} + {}", name, with_commas(offset))};
-  if (!allocation.origin.empty()) finding.notes.push_back("that was allocated at " + allocation.origin);
+  note_allocation(finding.notes, allocation.origin);
   if (earlier.use.is_rough)
     finding.notes.emplace_back(
         "the earlier kernel ran before there were other streams, so its bytes are known only roughly");

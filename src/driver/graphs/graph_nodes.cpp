@@ -283,7 +283,7 @@ PTXEMU_ENTRY Status cuGraphAddNode_v2(Node** node, Graph* graph, Node* const* de
     const std::vector<Node*> awaited = graph_of(graph).own_nodes(dependencies, count);
     for (std::size_t i = 0; edges && i < count; ++i) require_edge(*awaited[i], given->type, edges[i]);
     Node& made =
-        graph->add(given->type == allocation    ? make_graph_allocation(given->allocation, caller.origin()())
+        graph->add(given->type == allocation    ? make_graph_allocation(given->allocation, caller.origin())
                    : given->type == free        ? make_graph_free(*graph, given->freed)
                    : given->type == conditional ? make_conditional(given->conditional)
                                                 : changeable_work_of(*given),

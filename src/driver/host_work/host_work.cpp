@@ -7,6 +7,7 @@
 #include "driver/host_work/faults.hpp"
 #include "driver/streams/streams.hpp"
 #include "driver/telling/call_site.hpp"
+#include "driver/telling/caller.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -148,8 +149,8 @@ PTXEMU_ENTRY Status ptxemu_add_unwritten(Address first, const bool* flags, std::
 
 PTXEMU_ENTRY Status ptxemu_tell_of_unwritten(const char* work, const char* operand, Address at) {
   return enter([&] {
-    const std::string origin = call_site();
-    tell_of_work(unwritten_finding(device(), at, operand), work, origin);
+    const Site origin = call_site();
+    tell_of_work(unwritten_finding(device(), at, operand), work, origin.text());
   });
 }
 

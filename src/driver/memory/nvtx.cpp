@@ -5,7 +5,7 @@
 #include <array>
 
 #include "driver/core/state.hpp"
-#include "driver/telling/call_site.hpp"
+#include "driver/telling/caller.hpp"
 #include "ptxemu/pool.hpp"
 
 namespace ptxemu::driver {
@@ -83,7 +83,7 @@ void reset_heap(void*, Heap* heap) {
 }
 
 void set_parts(const List<Range>& ranges, Address* handles) {
-  const std::string origin = call_site();
+  const Site origin = call_site();
   for (std::size_t index = 0; index < ranges.count; ++index) {
     set_part(device(), ranges[index].first, ranges[index].bytes, origin);
     if (handles) handles[index] = ranges[index].first;

@@ -54,7 +54,7 @@ Allocation::Kind kind_in(const Pool* pool) {
 std::atomic<bool> allocates_at_capture = false;
 
 Address allocate_beside_graph(Stream& stream, const Caller& caller, Pool& pool, std::size_t bytes) {
-  const Memory memory = device(stream.context().ordinal).allocate_bytes(bytes, {}, caller.origin()());
+  const Memory memory = device(stream.context().ordinal).allocate_bytes(bytes, {}, caller.origin());
   submit(stream, caller, OwnWork{[memory](const Turn&) {}});
   stream.context().make<Allocation>(memory, Allocation::Kind::device)->pool = &pool;
   pool.most_used = std::max(pool.most_used, pool.used += bytes);
@@ -75,7 +75,7 @@ Status allocate_in_order(Address* address, std::size_t bytes, std::optional<Pool
       *address = allocate_beside_graph(stream, caller, pool, bytes);
       return;
     }
-    const std::string origin = caller.origin()();
+    const Site origin = caller.origin();
     const bool is_on_device = kind_in(&pool) == Allocation::Kind::device;
     const Allocate work =
         stream.capture ? make_graph_allocation({.pool = pool.properties, .bytes = bytes}, origin)
@@ -107,7 +107,7 @@ Pool::Pool(const PoolProperties& given) : properties(given) {
                                                                                      : 0;
 }
 
-Allocate make_graph_allocation(const AllocationNode& request, const std::string& origin) {
+Allocate make_graph_allocation(const AllocationNode& request, const Site& origin) {
   require(request.bytes > 0 && request.pool.location.is_device() &&
           (request.rules || request.rule_count == 0));
   const int ordinal = request.pool.location.id;

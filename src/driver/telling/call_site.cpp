@@ -14,7 +14,6 @@
 #include <link.h>
 #include <cerrno>
 #include <set>
-#include "driver/core/state.hpp"
 #include "report/text.hpp"
 
 namespace ptxemu::driver {
@@ -144,11 +143,6 @@ host::CallSite describe_calls(std::span<void* const> addresses, std::string_view
 host::CallSite locate_caller(std::string_view kernel) {
   std::optional<host::CallSite> site = python_call_site();
   return site ? std::move(*site) : describe_calls(return_addresses(), kernel);
-}
-
-std::string call_site(std::string_view kernel) {
-  const Unlocked unlocked;
-  return locate_caller(kernel).text;
 }
 
 }  // namespace ptxemu::driver

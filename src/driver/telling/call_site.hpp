@@ -15,8 +15,6 @@ namespace ptxemu::driver {
 // The program's innermost calls on this thread. The stub that nvcc names after `kernel` is left out. The
 // caller must not hold the driver's lock, since Python and the loader have locks of their own.
 host::CallSite locate_caller(std::string_view kernel = {});
-// Its text, for a caller that does hold that lock, which it lets go of meanwhile.
-std::string call_site(std::string_view kernel = {});
 
 // The parts of locate_caller. The first is the innermost frame outside installed packages; none if this
 // thread is running no Python.

@@ -8,12 +8,13 @@
 #include <mutex>
 #include <set>
 
+#include "driver/core/state.hpp"
 #include "driver/telling/call_site.hpp"
 
 namespace ptxemu::driver {
 namespace {
 
-constexpr std::size_t most_calls = 48;  // Without optimisation, some twenty are our own.
+constexpr std::size_t most_calls = 64;  // Without optimisation, some thirty are our own.
 
 template <class T>
 const T& kept_for_good(const T& value) {
@@ -94,6 +95,11 @@ Origin Caller::origin(const char* kernel) const {
   if (in_python_) return [text = in_python_] { return *text; };
   return
       [calls = calls_, kernel] { return describe_calls(calls ? *calls : std::vector<void*>(), kernel).text; };
+}
+
+Site call_site() {
+  const Unlocked unlocked;
+  return Caller::here().origin();
 }
 
 }  // namespace ptxemu::driver

@@ -1,4 +1,5 @@
-// Where the program has submitted some work. It is noted at each call, and put into words only for a finding.
+// Where the program has submitted work or allocated. It is noted at each call, and put into words only for a
+// finding.
 #pragma once
 
 #include <memory>
@@ -25,5 +26,8 @@ class Caller {
   std::shared_ptr<const std::string> in_python_;
   bool has_lacked_memory_ = false;
 };
+
+// The same for one that does hold the driver's lock, which it lets go of meanwhile.
+Site call_site();
 
 }  // namespace ptxemu::driver

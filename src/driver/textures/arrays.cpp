@@ -6,7 +6,7 @@
 
 #include "driver/core/devices.hpp"
 #include "driver/streams/streams.hpp"
-#include "driver/telling/call_site.hpp"
+#include "driver/telling/caller.hpp"
 
 namespace ptxemu::driver {
 namespace {
@@ -54,8 +54,7 @@ Image image_of(const ArrayShape& shape) {
 }
 
 template <class Kind>
-Kind* allocate_array(Context& context, const ArrayShape& shape, std::uint32_t levels,
-                     const std::string& origin) {
+Kind* allocate_array(Context& context, const ArrayShape& shape, std::uint32_t levels, const Site& origin) {
   forbid_while_capturing(context);
   Image image = image_of(shape);
   image.levels =
@@ -157,7 +156,7 @@ CopyEnd as_device_memory(const CopyEnd& end, const Copy& copy, std::string_view 
 
 PTXEMU_ENTRY Status cuArray3DCreate_v2(Array** array, const ArrayShape* shape) {
   return enter([&](Context& context) {
-    const std::string origin = call_site();
+    const Site origin = call_site();
     require(array != nullptr);
     *array = allocate_array<Array>(context, in(shape), 0, origin);
   });
@@ -186,7 +185,7 @@ PTXEMU_EXPORT_AS(cuArrayDestroy, destroy_array<Array>);
 
 PTXEMU_ENTRY Status cuMipmappedArrayCreate(MipmappedArray** array, const ArrayShape* shape, unsigned levels) {
   return enter([&](Context& context) {
-    const std::string origin = call_site();
+    const Site origin = call_site();
     require(array != nullptr);
     auto* made = allocate_array<MipmappedArray>(context, in(shape), std::max(levels, 1U), origin);
     for (unsigned index = 0; index < made->image.levels; ++index) {

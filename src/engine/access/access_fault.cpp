@@ -22,7 +22,7 @@ struct Object {
   std::uint64_t address = 0;
   std::uint64_t bytes = 0;
   std::string description;  // "`x` (12 bytes, argument 0)"
-  std::string origin;
+  Site origin;
   bool freed = false;
 };
 
@@ -159,7 +159,7 @@ Finding describe_bad_access(const Cta& cta, const Op& op, std::uint32_t thread, 
   std::vector<std::string>& notes = finding.notes;
   notes.push_back(object ? how_it_missed(*object, at.address, request.bytes) : nowhere(*cta.launch, at));
   if (lack) notes.push_back(*lack);
-  if (object && !object->origin.empty()) notes.push_back("that was allocated at " + object->origin);
+  if (object) note_allocation(notes, object->origin);
   if (at.space == isa::Space::shared && at.owner != nullptr && at.owner->finished()) {
     notes.push_back(
         fmt::format("it belongs to block {}, which has exited", to_text(at.owner->place.position)));

@@ -73,7 +73,7 @@ std::uint64_t release(Cta& cta, const Op& op, std::uint32_t thread) {
   if (address == 0 || heap.free(address)) return 0;
   if (const auto block = heap.nearest(address); block && block->address == address) {
     fail(cta, op, thread, Finding::Kind::use_after_free, "a malloc block is freed twice",
-         {"it was allocated at " + block->origin});
+         {"it was allocated at " + block->origin.text()});
   }
   fail(cta, op, thread, Finding::Kind::out_of_bounds, "free of a bad pointer",
        {fmt::format("{:#x} is not the start of a block that a kernel's malloc gave", address)});
