@@ -75,7 +75,7 @@ def main() -> None:
     print("namespace ptxemu::semantics::approximate {\n\n// clang-format off")
     for function in FUNCTIONS:
         rows = [coefficients(function, row) for row in range(function.rows)]
-        print(f"const Table<{function.rows}> {function.name}_table{{")
+        print(f"constinit const Table<{function.rows}> {function.name}_table{{")
         print(wrapped([((c0 << function.constant_shift) + function.bias) >> 8 for c0, _, _ in rows]))
         print(wrapped([c1 << 14 | (c2 << function.square_shift) % 2**14 for _, c1, c2 in rows]))
         print(f"    {function.bias % 256}}};")

@@ -17,6 +17,17 @@ struct Picker {
 #pragma GCC unroll 32
     for (std::uint32_t lane = 0; lane < warp_size; ++lane) to[lane] = column[rows[lane]];
   }
+
+  // The same from a table whose rows are two words.
+  template <class Pair>
+  static void pick_pairs(WarpWords& firsts, WarpWords& seconds, const Pair* table, const WarpWords& rows) {
+#pragma GCC unroll 32
+    for (std::uint32_t lane = 0; lane < warp_size; ++lane) {
+      const auto [first, second] = table[rows[lane]];
+      firsts[lane] = first;
+      seconds[lane] = second;
+    }
+  }
 };
 
 #if defined(PTXEMU_X86_VECTORS)
@@ -42,6 +53,26 @@ struct Picker<InstructionSet::avx2> {
       __m256 picked;
       among<Rows>(picked, column, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(&rows[lane])));
       _mm256_storeu_ps(reinterpret_cast<float*>(&to[lane]), picked);
+    }
+  }
+
+  template <class Pair>
+  [[PTXEMU_AVX2]] static __m128 two_pairs(const Pair* table, const std::uint32_t* rows) {
+    return _mm_loadh_pi(_mm_castsi128_ps(_mm_loadu_si64(&table[rows[0]])),
+                        reinterpret_cast<const __m64*>(&table[rows[1]]));
+  }
+
+  template <class Pair>
+  [[PTXEMU_AVX2]] static void pick_pairs(WarpWords& firsts, WarpWords& seconds, const Pair* table,
+                                         const WarpWords& rows) {
+    for (std::uint32_t lane = 0; lane < warp_size; lane += 8) {
+      const std::uint32_t* const own = &rows[lane];
+      const __m256 some = _mm256_set_m128(two_pairs(table, own + 4), two_pairs(table, own)),
+                   others = _mm256_set_m128(two_pairs(table, own + 6), two_pairs(table, own + 2));
+      _mm256_store_ps(reinterpret_cast<float*>(&firsts[lane]),
+                      _mm256_shuffle_ps(some, others, 0b10'00'10'00));
+      _mm256_store_ps(reinterpret_cast<float*>(&seconds[lane]),
+                      _mm256_shuffle_ps(some, others, 0b11'01'11'01));
     }
   }
 };

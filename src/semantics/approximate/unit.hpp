@@ -19,12 +19,21 @@ struct Row {
   u32 factors = 0;   // With signs: 18 bits for the linear term, and below them 14 for the square.
 };
 
+// By columns, and again by rows: which is quicker to pick from depends on the host.
 template <std::size_t Rows>
 struct alignas(64) Table {
-  Row operator()(u32 index) const { return {constants[index], factors[index]}; }
+  using Column = std::array<u32, Rows>;
 
-  std::array<u32, Rows> constants, factors;
-  s32 fine_constant = 0;
+  constexpr Table(const Column& its_constants, const Column& its_factors, s32 fine = 0)
+      : constants(its_constants), factors(its_factors), fine_constant(fine) {
+    for (std::size_t index = 0; index < Rows; ++index) rows[index] = {constants[index], factors[index]};
+  }
+
+  Row operator()(u32 index) const { return rows[index]; }
+
+  Column constants, factors;
+  std::array<Row, Rows> rows{};
+  s32 fine_constant;
 };
 
 extern const Table<128> reciprocal_table, reciprocal_root_table, root_table;

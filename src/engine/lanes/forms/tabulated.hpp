@@ -30,9 +30,13 @@ struct Warp<Tabulated<Form>> {
       Form::of(note, sources[lane]...);
       rows[lane] = asked;
     }
-    constexpr std::size_t count = std::tuple_size_v<decltype(Form::table.constants)>;
-    Picker<Set>::template pick<count>(constants.data(), Form::table.constants.data(), rows.data());
-    Picker<Set>::template pick<count>(factors.data(), Form::table.factors.data(), rows.data());
+    if constexpr (Set == InstructionSet::avx512) {
+      constexpr std::size_t count = std::tuple_size_v<decltype(Form::table.constants)>;
+      Picker<Set>::template pick<count>(constants.data(), Form::table.constants.data(), rows.data());
+      Picker<Set>::template pick<count>(factors.data(), Form::table.factors.data(), rows.data());
+    } else {
+      Picker<Set>::pick_pairs(constants, factors, Form::table.rows.data(), rows);
+    }
     PTXEMU_INDEPENDENT_LANES
     for (std::uint32_t lane = 0; lane < warp_size; ++lane) {
       const Row row{constants[lane], factors[lane]};
