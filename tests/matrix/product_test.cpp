@@ -180,6 +180,16 @@ TEST(Products, ReadAllOfCBeforeTheyWriteD) {
   EXPECT_EQ(after, in_every_lane({two_ones, bits_of(48), bits_of(38), bits_of(28), bits_of(18)}));
 }
 
+TEST(Products, InARowSeeEachChangeOfTheirA) {
+  const std::string product =
+      "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%r2, %r3, %r4, %r5}, {%r0, %r0}, {%r1}, {%r2, %r3, "
+      "%r4, %r5};";
+  const Words after = run_on_registers(product + product + "add.f16x2 %r0, %r0, %r0;" + product + product,
+                                       in_every_lane({two_ones, two_ones, 0, 0, 0, 0}));
+  const std::uint32_t sum = bits_of(8 + 8 + 16 + 16);
+  EXPECT_EQ(after, in_every_lane({0x4000'4000, two_ones, sum, sum, sum, sum}));
+}
+
 TEST(Products, IgnoreAnInfinityThatASparseMatrixDoesNotPick) {
   Words before = in_every_lane({two_ones, two_ones, 0x4444'4444});
   for (std::size_t lane = 1; lane < 32; lane += 2) before[lane * words_per_lane + 1] = two_infinities;

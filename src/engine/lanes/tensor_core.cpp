@@ -337,6 +337,8 @@ struct Tile {
 
 }  // namespace
 
+// Sums of groups need no exponents of the elements.
+template <bool InGroups>
 struct TensorCore::ArrangeA {
   template <InstructionSet Set>
   static void run(const TensorCore& core, const Factors& factors) {
@@ -360,7 +362,7 @@ struct TensorCore::ArrangeA {
             RowsAt& rows = to[core.places_[plane * quad + place]];
             Of::template spread<place>(&rows.values[0].lanes[lane], upper, lanes);
             Of::template spread<place>(&rows.values[1].lanes[lane], lower, lanes);
-            Of::template spread<place>(&rows.exponents.lanes[lane], both, lanes);
+            if constexpr (!InGroups) Of::template spread<place>(&rows.exponents.lanes[lane], both, lanes);
           });
         }
       }
@@ -368,6 +370,7 @@ struct TensorCore::ArrangeA {
   }
 };
 
+template <bool InGroups>
 struct TensorCore::ArrangeB {
   template <InstructionSet Set>
   static void run(const TensorCore& core, const Factors& factors) {
@@ -384,11 +387,11 @@ struct TensorCore::ArrangeB {
           Lanes<Host>::take(some, of_some, summation, b, band, plane, lane, summation.least_b);
           const auto low = reinterpret_cast<typename Host::Words>(of_some & 0xffff);
           store(&values.lanes[lane], some);
-          store(&exponents.lanes[lane], low | low << 16);
+          if constexpr (!InGroups) store(&exponents.lanes[lane], low | low << 16);
         }
         std::array<ColumnsAt*, quad> columns;
         unrolled<quad>([&](unsigned place) { columns[place] = to + core.places_[plane * quad + place]; });
-        Columns<Set>::write(columns, values, exponents);
+        Columns<Set>::write(columns, values, InGroups ? values : exponents);
       }
     }
   }
@@ -455,8 +458,8 @@ struct TensorCore::Multiply {
 TensorCore::TensorCore(const Summation& summation, unsigned packed, InstructionSet set, bool plain)
     : summation_(summation),
       is_plain_(plain),
-      arrange_a_(variants_of<ArrangeA>[set]),
-      arrange_b_(variants_of<ArrangeB>[set]),
+      arrange_a_((summation.group > 1 ? variants_of<ArrangeA<true>> : variants_of<ArrangeA<false>>)[set]),
+      arrange_b_((summation.group > 1 ? variants_of<ArrangeB<true>> : variants_of<ArrangeB<false>>)[set]),
       multiply_((summation.group > 1   ? variants_of<Multiply<false, true>>
                  : summation.in_halves ? variants_of<Multiply<true, false>>
                                        : variants_of<Multiply<false, false>>)[set]) {

@@ -25,6 +25,7 @@ class TensorCore {
   }
   std::size_t room_for_b(unsigned bands) const { return std::size_t{bands} * summation_.depth / 2; }
 
+  bool arranges_scales() const { return summation_.group == 1; }
   // Once for each change of the planes or the scales.
   void arrange_a(const Factors& a) const { arrange_a_(*this, a); }
   void arrange_b(const Factors& b) const { arrange_b_(*this, b); }
@@ -36,7 +37,9 @@ class TensorCore {
   }
 
  private:
+  template <bool InGroups>
   struct ArrangeA;
+  template <bool InGroups>
   struct ArrangeB;
   template <bool InHalves, bool InGroups>
   struct Multiply;

@@ -117,6 +117,7 @@ void Cta::configure(const Launch& of, const Geometry& shape, Supervisor& by) {
     cached.region = UINT64_MAX;
     cached.tries_to_skip = 0;
   }
+  kept_a.warps = 0;
   set_launch_inputs(*this);
   schedule.configure(of.code.ops, {.lockstep = of.module().target < 70,
                                    .warp_at_a_time = of.code.mode.plain || of.schedule.has_value(),

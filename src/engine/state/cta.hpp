@@ -140,6 +140,13 @@ struct AccessCache {
   Scatter scatter;
 };
 
+// Each warp's A, as the last product made it ready. Products in a row often have the same.
+struct KeptFactors {
+  const isa::Operation* operation = nullptr;
+  std::uint32_t warps = 0;
+  std::vector<Plane> planes;
+};
+
 struct Printed {
   std::string output;
   std::string error_output;
@@ -210,6 +217,7 @@ struct Cta {
   TensorMemory tensor;
   std::shared_ptr<struct Fault> first_fault;  // Of a batch whose earlier CTAs still run.
 
+  KeptFactors kept_a;
   std::vector<Plane> planes;  // Room for the operands of a matrix product,
   Mask taken;                 // and for a branch.
 };

@@ -1,4 +1,5 @@
 // mma and wmma.mma, whose matrices are all in registers.
+#include <algorithm>
 #include <cmath>
 #include <span>
 
@@ -24,7 +25,11 @@ struct RegisterProduct {
     view(first_of_b, product.b_registers());
     for_each_bit(warps, [&](std::uint32_t warp) {
       product.take_scales(cta, op, work, warp);
-      product.take_a(cta, op, work, views.data(), warp);
+      if (keeps_a) {
+        product.take_lasting_a(cta, op, work, views.data(), warp);
+      } else {
+        product.take_a(cta, op, work, views.data(), warp);
+      }
       product.take_b(work, views.data() + product.a_registers(), warp);
       product.accumulate(work, warp);
       if (saturated) saturate(work, warp);
@@ -47,8 +52,25 @@ struct RegisterProduct {
 
   Product product;
   std::size_t first_of_b = 0;
+  bool keeps_a = false;
   std::optional<semantics::FloatFormat> saturated;  // By the .satfinite that wmma once had for floats.
 };
+
+// Whether the product before it or the one after it, not far off, has the same registers for A.
+bool shares_a(const lower::Step& step, const lower::Program& program, std::size_t registers) {
+  constexpr std::ptrdiff_t reach = 8;
+  const std::ptrdiff_t own = &step - program.steps.data();
+  return std::ranges::any_of(std::array{-1, 1}, [&](std::ptrdiff_t way) {
+    for (std::ptrdiff_t at = own + way;
+         at >= 0 && at < std::ssize(program.steps) && std::abs(at - own) <= reach; at += way) {
+      const lower::Step& other = program.steps[at];
+      if (other.form != nullptr && other.kind == step.kind && other.form->operation == step.form->operation)
+        return std::ranges::equal(std::span(other.sources.data(), registers),
+                                  std::span(step.sources.data(), registers));
+    }
+    return false;
+  });
+}
 
 }  // namespace
 
@@ -68,9 +90,11 @@ Handler* bind_mma(Op& op, Binding& binding) {
   if (operation.has("sp") || operation.has("sp::ordered_metadata"))
     sources.metadata = lower::first_value(*op.step, 4);
   if (operation.has("block_scale")) sources.scales = lower::first_value(*op.step, sources.metadata ? 6 : 4);
+  const Product product(op, shape, types, sources, binding);
   return bind_whole_warps(
-      op, RegisterProduct{{op, shape, types, sources, binding},
-                          lower::first_value(*op.step, 2),
+      op, RegisterProduct{product, lower::first_value(*op.step, 2),
+                          !binding.code.mode.plain && product.may_keep_a() &&
+                              shares_a(*op.step, binding.code.program, product.a_registers()),
                           operation.has("satfinite") ? semantics::format_of(types.d) : std::nullopt});
 }
 

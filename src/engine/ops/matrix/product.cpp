@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include "engine/ops/matrix/matrix.hpp"
 #include "engine/state/fault.hpp"
@@ -130,6 +131,26 @@ void Product::take_a(Cta& cta, const Op& op, const Work& work, const View* regis
                                      core_ ? std::bit_cast<float>(semantics::matrix::hole) : 0);
   }
   if (core_) core_->arrange_a(work.a);
+}
+
+void Product::take_lasting_a(Cta& cta, const Op& op, Work& work, const View* registers,
+                             std::uint32_t warp) const {
+  KeptFactors& kept = cta.kept_a;
+  const std::size_t planes = std::size_t{row_bands_} * depth_,
+                    room = a_registers_ + planes + (core_ ? core_->room_for_a(row_bands_) : 0);
+  if (std::exchange(kept.operation, &op.operation()) != &op.operation()) kept.warps = 0;
+  if (kept.planes.size() < (warp + 1) * room) kept.planes.resize((warp + 1) * room);
+  Plane* const words = &kept.planes[warp * room];
+  work.a.planes = words + a_registers_;
+  work.a.arranged = work.a.planes + planes;
+  bool is_same = (kept.warps >> warp & 1) != 0;
+  for (std::size_t index = 0; is_same && index < a_registers_; ++index)
+    is_same = std::memcmp(words + index, registers[index].warp<std::byte>(warp), sizeof(Plane)) == 0;
+  if (is_same) return;
+  for (std::size_t index = 0; index < a_registers_; ++index)
+    std::memcpy(words + index, registers[index].warp<std::byte>(warp), sizeof(Plane));
+  kept.warps |= 1U << warp;
+  take_a(cta, op, work, registers, warp);
 }
 
 // One lane of each quad has the scales of its line: for A, one for each band.

@@ -49,9 +49,12 @@ class Product {
 
   // It has room for `extra` more planes, which are the caller's.
   Plane* prepare(Cta& cta, const Op& op, Work& work, std::size_t extra = 0) const;
-  // These two take the registers in their written order.
+  // These take the registers in their written order.
   void take_a(Cta& cta, const Op& op, const Work& work, const View* registers, std::uint32_t warp,
               bool negated = false) const;
+  // The same, but it keeps the outcome, and uses it again while the registers hold the same.
+  void take_lasting_a(Cta& cta, const Op& op, Work& work, const View* registers, std::uint32_t warp) const;
+  bool may_keep_a() const { return !sources_.metadata && !(sources_.scales && core_->arranges_scales()); }
   void take_b(const Work& work, const View* registers, std::uint32_t warp) const;
   // With block scales, this comes before them.
   void take_scales(Cta& cta, const Op& op, const Work& work, std::uint32_t warp) const;
