@@ -49,6 +49,21 @@ std::string_view without_static_prefix(std::string_view name) {
   return length > 0 && start < name.size() ? name.substr(start) : name;
 }
 
+// The C++ runtime gives up on names of over 1,024 characters, as CUTLASS's are. This reads a template's own
+// name from the start of one. Empty for anything else.
+std::string template_name(std::string_view mangled) {
+  mangled.remove_prefix(mangled.starts_with("_ZN") ? 3 : 2);
+  std::string name;
+  for (std::size_t length = 0;; length = 0) {
+    mangled.remove_prefix(std::from_chars(mangled.data(), mangled.data() + mangled.size(), length).ptr -
+                          mangled.data());
+    if (length == 0 || length > mangled.size()) break;
+    name.append(name.empty() ? "" : "::").append(mangled.substr(0, length));
+    mangled.remove_prefix(length);
+  }
+  return mangled.starts_with('I') && !name.empty() ? name + "<...>" : "";
+}
+
 }  // namespace
 
 std::string demangle(std::string_view name) {
@@ -73,6 +88,9 @@ std::string nearest_name(std::string_view name, std::span<const std::string> can
 
 std::string function_name(std::string_view name) {
   std::string full = demangle(name);
+  if (full.starts_with("_Z")) {
+    if (std::string known = template_name(full); !known.empty()) return known;
+  }
   std::size_t start = 0;  // After the type that a template returns.
   int depth = 0;
   for (std::size_t i = 0; i < full.size(); ++i) {

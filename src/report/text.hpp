@@ -30,7 +30,7 @@ PTXEMU_API std::string with_commas(std::uint64_t number);
 PTXEMU_API std::string counted(std::uint64_t number, std::string_view noun);
 
 // Adds to a finding's notes where the memory that they speak of was allocated, if that is known.
-inline void note_allocation(std::vector<std::string>& notes, const Site& site) {
+inline void note_allocation(std::vector<std::string>& notes, const HostSite& site) {
   if (site.is_known()) notes.push_back("that was allocated at " + site.text());
 }
 

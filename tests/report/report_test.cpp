@@ -101,6 +101,8 @@ TEST(Names, AreDemangledOnlyIfMangled) {
   EXPECT_EQ(demangle("_Z5scalePfi"), "scale(float*, int)");
   EXPECT_EQ(function_name("_ZN2ns4fillIiEEvPT_"), "ns::fill<int>");
   EXPECT_EQ(function_name("_ZN12_GLOBAL__N_14stepEi"), "(anonymous namespace)::step");
+  EXPECT_EQ(function_name("_ZN2ns4fillI" + std::string(3000, 'i') + "EEvv"), "ns::fill<...>");
+  EXPECT_EQ(function_name("_ZN2ns40fill"), "_ZN2ns40fill");
 }
 
 TEST(Names, TheNearestForgivesSwapsAndCase) {
