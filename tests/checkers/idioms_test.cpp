@@ -28,6 +28,14 @@ TEST(Idioms, EachIsCleanAndItsTwinIsARace) {
        // A value that is dropped.
        {2, 1, "@%first st.u32 [%w], 1;\nld.u32 %a, [%w]; selp.b32 %b, %a, 0, {}; @!%first st.u32 [%w+4], %b;",
         "%low", "%first", "`w` + 0"},
+       // One that only chooses between ways to compute what is dropped.
+       {2, 1,
+        "@%first st.u32 [%w], 1;\nld.u32 %a, [%w]; mov.u32 %b, 3; setp.ne.u32 %p, %a, 7; @%p bra done; "
+        "add.u32 %b, %t, 1;\n"
+        "done: @{} st.u32 [%w+4], %b;",
+        "!%first", "%first", "`w` + 0"},
+       {2, 1, "@%first st.u32 [%w], 1;\nld.u32 %a, [%w]; setp.ne.u32 %p, %a, 7; @%p {};",
+        "st.shared.u32 [%own], %t", "add.u32 %b, %t, 1", "`w` + 0"},
        // A shuffle in place.
        {1, 32,
         "st.shared.u32 [%own], %t; bar.warp.sync -1;\nxor.b32 %b, %own, 4; ld.shared.u32 %a, [%b];\n{}\n"

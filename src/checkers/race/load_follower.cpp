@@ -1,4 +1,6 @@
 // Follows the values of doubtful loads, to see which are used.
+#include <algorithm>
+#include <optional>
 #include <unordered_map>
 
 #include "checkers/race/load_uses.hpp"
@@ -11,6 +13,23 @@ using engine::Op;
 using Fate = LoadUses::Fate;
 
 constexpr std::size_t most_followed_values = std::size_t{1} << 22;  // In one CTA. Later ones count as used.
+
+// Where the ways from a branch meet again, if they only compute until then.
+std::optional<std::uint32_t> end_of_choice(const std::vector<lower::Step>& steps, std::uint32_t branch) {
+  using enum lower::Step::Kind;
+  constexpr std::uint32_t longest = 256;
+  std::uint32_t end = branch + 1;
+  for (std::uint32_t index = branch; index < end; ++index) {
+    const lower::Step& step = steps[index];
+    const bool goes_forward = step.kind == lower::Step::Kind::branch || step.kind == jump;
+    const bool computes =
+        step.kind == nothing || step.kind == move ||
+        (step.kind == instruction && (step.is(isa::Family::arithmetic) || step.is(isa::Family::move)));
+    if (goes_forward) end = std::max(end, step.targets[0]);
+    if ((!goes_forward && !computes) || end - branch > longest) return std::nullopt;
+  }
+  return end;
+}
 
 struct LoadFollower final : Observer {
   LoadFollower(const engine::Launch& launch, LoadUses& into) : uses(into), rules(launch) {}
@@ -31,6 +50,19 @@ class CtaLoadFollower final : public TaintFollower {
     values_.clear();
     locals_.clear();
     last_loaded_.clear();
+    choices_.clear();
+  }
+
+  void before(const Op& op) override {
+    std::erase_if(choices_, [&](const Choice& choice) {
+      const bool is_active =
+          (cta.active().lanes[choice.thread / engine::warp_size] >> choice.thread % engine::warp_size & 1) !=
+          0;
+      if (!is_active || code.index_of(&op) < choice.end) return false;
+      conclude(choice);
+      return true;
+    });
+    TaintFollower::before(op);
   }
 
   void touch(const Footprint& footprint) override {
@@ -80,6 +112,24 @@ class CtaLoadFollower final : public TaintFollower {
     std::uint64_t compared = 0;
   };
 
+  // A branch that stands for a select, as in the library's functions: all that its ways compute comes from
+  // it.
+  struct Choice {
+    std::uint32_t thread = 0, branch = 0, end = 0, origin = 0;
+  };
+
+  void conclude(const Choice& choice) {
+    for (std::uint32_t index = choice.branch; index < choice.end; ++index) {
+      for (const lower::Slot result : code.program.steps[index].results)
+        add_origin(result, choice.thread, choice.origin);
+    }
+  }
+
+  void add_origin(lower::Slot slot, std::uint32_t thread, std::uint32_t origin) {
+    const Taint had = taints.get(slot, thread);
+    taints.set(slot, thread, {UINT64_MAX, had ? join(had.origin, origin) : origin});
+  }
+
   void start_to_follow(const Footprint& footprint) {
     const std::uint32_t op = code.index_of(footprint.op);
     footprint.threads->for_each([&](std::uint32_t thread) {
@@ -125,14 +175,16 @@ class CtaLoadFollower final : public TaintFollower {
           raise({1, kept->second}, Fate::used);
           continue;
         }
-        const Taint had = taints.get(step.results[byte / size], thread);
-        taints.set(step.results[byte / size], thread,
-                   {UINT64_MAX, had ? join(had.origin, kept->second) : kept->second});
+        add_origin(step.results[byte / size], thread, kept->second);
       }
     });
   }
 
   void use(const Op& op, std::uint32_t thread, std::size_t source, Taint taint, Sink sink) override {
+    if (sink == Sink::branch) {
+      if (const auto end = end_of_choice(code.program.steps, code.index_of(&op)))
+        return choices_.push_back({thread, code.index_of(&op), *end, taint.origin});
+    }
     if (sink != Sink::atomic || !op.step->access.is_checked_swap)
       return raise(taint, sink == Sink::branch ? Fate::decided_branch : Fate::used);
     if (source == 1) compared_[thread] = taint;
@@ -182,6 +234,7 @@ class CtaLoadFollower final : public TaintFollower {
   }
 
   bool still_matters(Taint taint) const override { return values_[taint.origin].fate < Fate::seeded_swap; }
+  bool holds_taints() const override { return !choices_.empty(); }
 
   std::uint32_t join(std::uint32_t one, std::uint32_t other) override {
     if (one == other || !still_matters({1, other})) return one;
@@ -203,6 +256,7 @@ class CtaLoadFollower final : public TaintFollower {
   std::unordered_map<std::uint32_t, Taint> compared_;
   std::vector<Taint> swapped_;
   std::vector<Seed> seeds_;
+  std::vector<Choice> choices_;  // That threads are within.
 };
 
 std::unique_ptr<CtaObserver> LoadFollower::watch(engine::Cta& cta) {
