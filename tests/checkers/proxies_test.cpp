@@ -59,6 +59,26 @@ TEST(Proxies, AnAsynchronousReadNeedsAFenceAfterAPlainWrite) {
         "", "fence.proxy.async;", says}});
 }
 
+TEST(Mbarriers, AreUsedOnlyBetweenTheirInitAndTheirInval) {
+  const auto check = [](const char* body, const char* bug, const char* repair, const char* says) {
+    const auto text_with = [&](const char* filling) {
+      return problems_text(Bench().run(fmt::format(fmt::runtime(body), filling), {.grid = 3, .block = 64}));
+    };
+    EXPECT_THAT(text_with(bug), HasSubstr(says)) << body;
+    EXPECT_EQ(text_with(repair), "") << body;
+  };
+  const char* const early = ONE "@%p mbarrier.init.shared.b64 [full], 64; {}\n" PASS_BARRIER("a", "0");
+  check(early, "", "bar.sync 0;", "race in shared memory: use of an mbarrier after mbarrier.init");
+  check(early, "bar.warp.sync -1;", "bar.sync 1, 64;", "missing: a __syncthreads");
+  check(START_BARRIER PASS_BARRIER("a", "0") ONE "{} @%p mbarrier.inval.shared.b64 [full];", "",
+        "bar.sync 0;", "mbarrier.inval after use of an mbarrier");
+  check(START_BARRIER PASS_BARRIER("a", "0") ONE "{} @%p mbarrier.init.shared.b64 [full], 1;", "",
+        "bar.sync 0;", "mbarrier.init after use of an mbarrier");
+  // Who has waited for the others' arrivals knows that they are over.
+  check(START_BARRIER "mbarrier.arrive.shared.b64 _, [full]; @!%p ret; {} mbarrier.inval.shared.b64 [full];",
+        "", "a: mbarrier.try_wait.parity.shared.b64 %p, [full], 0; @!%p bra a;", "mbarrier.inval after use");
+}
+
 TEST(Proxies, ARefillNeedsAFenceOrABarrierAfterAPlainRead) {
   const char* const body = START_BARRIER LOAD_TILE(
       "a",

@@ -75,14 +75,14 @@ Judge::Verdict Judge::judge(const Site& site, const Stamp& earlier, bool reports
     if (order_.precedes(one, other.thread) ||
         (site.area.space == isa::Space::tensor && is_piped_before(one, other))) {
       if (!demands || meets_demand(site.area, one, other.thread)) continue;
-      report(site.area, one, other, site.offset + part, demand_);
+      report({one, other, site.area, site.offset + part, demand_});
       verdict = Verdict::race;
       continue;
     }
     if (!conflicts) return Verdict::unordered;
     verdict = std::max(verdict, Verdict::unordered);
     if (is_harmless(site, one, other, site.offset + part, stride)) continue;
-    report(site.area, one, other, site.offset + part);
+    report({one, other, site.area, site.offset + part});
     verdict = Verdict::race;
   }
   return verdict;
@@ -152,21 +152,21 @@ bool Judge::writes_the_same(const Area& area, const Stamp& earlier, const Stamp&
   return stores_what_is_there(later.thread);
 }
 
-void Judge::report(const Area& area, const Stamp& earlier, const Stamp& later, std::uint64_t at,
-                   Demand unmet) {
+void Judge::report(Race race) {
+  const Stamp &earlier = race.earlier, &later = race.later;
   using Count = engine::FindingLog::Count;
   const std::vector<engine::Op>& ops = cta_.launch->code.ops;
   const std::uint32_t warp = later.thread / warp_size,
                       uncounted = ~raced_.lanes[warp] & 1U << later.thread % warp_size;
   const auto describe = [&] {
-    return describe_race(cta_,
-                         {earlier, later, area, at, order_.lacks_only_acquire(earlier, later.thread), unmet});
+    race.lacks_only_acquire = order_.lacks_only_acquire(earlier, later.thread);
+    return describe_race(cta_, race);
   };
   if (!cta_.launch->log->add(cta_, Finding::Kind::race, ops[later.op], ops[earlier.op], describe,
                              uncounted != 0 ? Count::once_more : Count::not_again))
     return;
   raced_.add(warp, uncounted);
-  launch_.doubts.needs_fine_order |= launch_.has_finer_order && unmet == Demand::nothing;
+  launch_.doubts.needs_fine_order |= launch_.has_finer_order && race.unmet == Demand::nothing;
   for (const std::uint32_t op : {earlier.op, later.op}) {
     if (ops[op].step->kind == StepKind::load) launch_.doubts.loads.insert(op);
   }

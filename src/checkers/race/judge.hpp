@@ -40,6 +40,7 @@ class Judge {
   // The thread travels beside the stamp: to change a part of one and then copy it stalls the host.
   void record(Area& area, std::uint64_t offset, std::uint64_t bytes, const Stamp& stamp,
               std::uint32_t first_thread);
+  void report(Race race);
 
  private:
   // A cell that the latest access covers.
@@ -59,8 +60,6 @@ class Judge {
                    std::uint64_t size) const;
   bool writes_the_same(const Area& area, const Stamp& earlier, const Stamp& later, std::uint64_t at,
                        std::uint64_t size) const;
-  void report(const Area& area, const Stamp& earlier, const Stamp& later, std::uint64_t at,
-              Demand unmet = Demand::nothing);
   void compare(const Site& site, Cell& head);
   void consult(const Site& site, Crowd& crowd, Manner manner);
   void join_crowd(const Site& site, Cell& head, Cell* crowd, Stamp stamp);

@@ -6,6 +6,7 @@
 #include "checkers/race/doubts.hpp"
 #include "checkers/race/judge.hpp"
 #include "checkers/race/load_uses.hpp"
+#include "checkers/race/mbarrier_lives.hpp"
 #include "checkers/screen/backlog.hpp"
 #include "engine/ops/team.hpp"
 
@@ -49,6 +50,7 @@ struct RaceChecker {
   std::uint64_t followed_loads = 0;  // So far.
   bool has_small_accesses = false;
   std::shared_ptr<ClusterOrder> newest_cluster;
+  MbarrierLives mbarriers;
   // For each CTA that runs: the last access to its shared memory by each thread or queue of the others.
   std::map<std::uint64_t, std::map<std::tuple<std::uint64_t, std::uint16_t, std::uint16_t>, Stamp>> visitors;
 };
@@ -132,6 +134,10 @@ class CtaRaces final : public CtaObserver {
     judge_.begin_access(&footprint);
     judge_.record(*footprint.area, footprint.first, footprint.bytes, stamp,
                   footprint.threads->first_thread());
+  }
+
+  void use_mbarrier(const engine::MbarrierUse& use) override {
+    checker_.mbarriers.note(use, order_, races_.cluster_size, judge_);
   }
 
   void release(std::uint32_t warp, std::uint32_t lanes, engine::Phase into) override {

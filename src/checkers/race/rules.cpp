@@ -20,6 +20,11 @@ const char* access_noun(const lower::Step& step, const Stamp& access) {
   return access.manner.writes() ? "write" : "read";
 }
 
+const char* mbarrier_noun(const lower::Step& step, const Stamp& access) {
+  if (!access.manner.writes()) return "use of an mbarrier";
+  return step.form->operation->has("init") ? "mbarrier.init" : "mbarrier.inval";
+}
+
 std::string missing_synchronisation(const Race& race, const lower::Step& first, Scope apart) {
   const Stamp &earlier = race.earlier, &later = race.later;
   const char* const scope = apart == Scope::cta ? "cta" : apart == Scope::cluster ? "cluster" : "gpu";
@@ -121,11 +126,12 @@ Finding describe_race(const engine::Cta& cta, const Race& race) {
   const engine::Launch& launch = *cta.launch;
   const engine::Op &earlier = launch.code.ops[race.earlier.op], &later = launch.code.ops[race.later.op];
   const auto cluster_size = static_cast<std::uint32_t>(launch.cluster.count());
-  const char* const earlier_noun = access_noun(*earlier.step, race.earlier);
+  const auto noun = race.is_of_mbarrier ? mbarrier_noun : access_noun;
+  const char* const earlier_noun = noun(*earlier.step, race.earlier);
   Finding finding =
       engine::make_finding(cta, later, race.later.thread, Finding::Kind::race,
                            fmt::format("race in {} memory: {} after {}", isa::name(race.area.space),
-                                       access_noun(*later.step, race.later), earlier_noun));
+                                       noun(*later.step, race.later), earlier_noun));
   finding.notes = {"both touch " + describe(cta, race.area, race.offset),
                    "missing: " + missing_synchronisation(race, *earlier.step,
                                                          distance(race.earlier, race.later, cluster_size))};

@@ -91,8 +91,9 @@ struct Race {
   Stamp later;  // Of `cta`.
   const Area& area;
   std::uint64_t offset = 0;
-  bool lacks_only_acquire = false;
   Demand unmet = Demand::nothing;  // If they are ordered.
+  bool is_of_mbarrier = false;     // Then a write is its mbarrier.init or mbarrier.inval.
+  bool lacks_only_acquire = false;
 };
 
 Finding describe_race(const engine::Cta& cta, const Race& race);

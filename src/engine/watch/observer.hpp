@@ -15,6 +15,14 @@ namespace ptxemu::engine {
 
 class Team;
 
+// Some lanes of a warp, about to initialise an mbarrier, to invalidate it or to use it.
+struct MbarrierUse {
+  const Op* op = nullptr;
+  std::uint32_t op_index = 0, warp = 0, lanes = 0;
+  const Area* area = nullptr;  // It may be another CTA's.
+  const std::byte* host = nullptr;
+};
+
 // Its part in one CTA after another.
 class CtaObserver {
  public:
@@ -31,10 +39,11 @@ class CtaObserver {
   // barriers, fences, waits for groups, and the calls and returns of functions with a frame have a
   // `before` and an `after`.
   virtual void before(const Op& /*op*/) {}
-  // Every access to global, shared or local memory, before it is made. The words of an mbarrier are not told.
+  // Every access to global, shared or local memory, before it is made. An mbarrier has its own event.
   virtual void touch(const Footprint& /*footprint*/) {}
   // The same for tensor memory, whose area has a word for each column of each strip of lanes.
   virtual void touch_tensor(const Footprint& /*footprint*/) {}
+  virtual void use_mbarrier(const MbarrierUse& /*use*/) {}
   virtual void after(const Op& /*op*/, const Op* /*next*/) {}
 
   // The warp has run a tcgen05.ld or .st, whose address was that of the cell.

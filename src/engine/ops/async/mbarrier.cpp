@@ -124,7 +124,7 @@ const Op* test_mbarrier(Cta& cta, const Op* op) {
         if (addresses[other] != address || phases[other] != phase) alike &= ~(1U << lane);
       });
       left &= ~alike;
-      const MbarrierAt barrier(cta, *op, thread, op->operation().space(), address, Reach::own_cta);
+      const MbarrierAt barrier(cta, *op, thread, op->operation().space(), address, Reach::own_cta, alike);
       if (!barrier.value().is_over(op->constant != 0 ? (phase & 1) != 0
                                                      : Mbarrier::fields_of(phase).parity)) {
         answers[warp] &= ~alike;
@@ -175,7 +175,7 @@ std::string state_of_mbarrier(const Cta& cta, const std::byte* host) {
 }  // namespace
 
 MbarrierAt::MbarrierAt(Cta& cta, const Op& op, std::uint32_t thread, isa::Space space, std::uint64_t address,
-                       Reach reach)
+                       Reach reach, std::uint32_t others)
     : cta_(cta), op_(op), thread_(thread) {
   const Bytes found = locate_shared(cta, op, thread, {space, address, 8, 8, Intent::update});
   host_ = found.host;
@@ -186,6 +186,10 @@ MbarrierAt::MbarrierAt(Cta& cta, const Op& op, std::uint32_t thread, isa::Space 
          {fmt::format("it belongs to block {}, and other blocks can only arrive at it or count its bytes",
                       to_text(owner_->place.position))});
   }
+  if (!cta.watch) return;
+  cta.watch->tell(&CtaObserver::use_mbarrier,
+                  MbarrierUse{&op, cta.launch->code.index_of(&op), thread / warp_size,
+                              others | 1U << thread % warp_size, &owner_->watch->areas.shared(), host_});
 }
 
 void MbarrierAt::store(std::uint64_t bits) const {

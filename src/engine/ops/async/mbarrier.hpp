@@ -14,8 +14,9 @@ class MbarrierAt {
   enum class Reach : std::uint8_t { own_cta, cluster };
 
   // Throws Fault unless the address is one that an mbarrier can have. The op must touch memory.
+  // The thread may stand for `others` of its warp's lanes.
   MbarrierAt(Cta& cta, const Op& op, std::uint32_t thread, isa::Space space, std::uint64_t address,
-             Reach reach);
+             Reach reach, std::uint32_t others = 0);
 
   void initialise(std::uint64_t count) const;
   void invalidate() const;
