@@ -99,16 +99,16 @@ class PTXEMU_API Device {
               std::span<const std::string> ptxas_options = {}) const;
 
   // Unwritten memory. `name` and `origin` (where the host allocated it) appear in findings.
-  Memory allocate_bytes(std::size_t bytes, const std::string& name = {}, const Site& origin = {}) const;
+  Memory allocate_bytes(std::size_t bytes, const std::string& name = {}, const HostSite& origin = {}) const;
   // Rows that lie `pitch` bytes apart. A kernel's write to the padding after a row is a finding.
   Memory allocate_rows(std::size_t row_bytes, std::size_t pitch, std::size_t rows,
-                       const std::string& name = {}, const Site& origin = {}) const;
+                       const std::string& name = {}, const HostSite& origin = {}) const;
   // Unwritten memory that the host can reach too: its address is a pointer.
-  Memory allocate_managed(std::size_t bytes, const std::string& name = {}, const Site& origin = {}) const;
+  Memory allocate_managed(std::size_t bytes, const std::string& name = {}, const HostSite& origin = {}) const;
   // An unwritten block of the heap, as from a kernel's malloc. A kernel may free it.
   Memory allocate_on_heap(std::size_t bytes) const;
   // Makes host memory valid on the device, at its host address, for as long as the handle lives.
-  Memory map_host(std::span<std::byte> host, const std::string& name = {}, const Site& origin = {}) const;
+  Memory map_host(std::span<std::byte> host, const std::string& name = {}, const HostSite& origin = {}) const;
 
   template <class T>
   Buffer<T> allocate(std::size_t count, const std::string& name = {}) const {

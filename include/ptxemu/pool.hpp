@@ -19,7 +19,7 @@ PTXEMU_API void free_all_parts(const Device& device, PoolRange pool);
 
 // These go to the smallest pool that holds the part, and do nothing if none does. A part that starts where a
 // live one does resizes it. One that is freed becomes unwritten.
-PTXEMU_API void set_part(const Device& device, Address first, std::size_t bytes, const Site& origin);
+PTXEMU_API void set_part(const Device& device, Address first, std::size_t bytes, const HostSite& origin);
 PTXEMU_API void free_part(const Device& device, Address first);
 
 }  // namespace ptxemu

@@ -12,14 +12,14 @@ namespace ptxemu {
 using Origin = std::function<std::string()>;
 
 // Such a place, from its words or from what gives them. It is cheap to copy.
-class Site {
+class HostSite {
  public:
-  Site() = default;
-  Site(const char* words) : Site(std::string(words)) {}
-  Site(std::string words) {
+  HostSite() = default;
+  HostSite(const char* words) : HostSite(std::string(words)) {}
+  HostSite(std::string words) {
     if (!words.empty()) origin_ = std::make_shared<const Origin>([kept = std::move(words)] { return kept; });
   }
-  Site(Origin origin) : origin_(origin ? std::make_shared<const Origin>(std::move(origin)) : nullptr) {}
+  HostSite(Origin origin) : origin_(origin ? std::make_shared<const Origin>(std::move(origin)) : nullptr) {}
 
   bool is_known() const { return origin_ != nullptr; }
   std::string text() const { return is_known() ? (*origin_)() : std::string(); }

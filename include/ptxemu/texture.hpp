@@ -70,8 +70,8 @@ PTXEMU_API Image mipmap_level(const Image& image, unsigned level);
 
 // An object. Pass it to a kernel as you would a buffer: its address is its handle.
 PTXEMU_API Memory make_texture(const Device& device, const Image& image, const Sampler& sampler = {},
-                               const Site& origin = {});
-PTXEMU_API Memory make_surface(const Device& device, const Image& image, const Site& origin = {});
+                               const HostSite& origin = {});
+PTXEMU_API Memory make_surface(const Device& device, const Image& image, const HostSite& origin = {});
 // For texmode_independent. Coordinates are normalised only if both the texture and the sampler say so.
 PTXEMU_API Memory make_sampler(const Device& device, const Sampler& sampler);
 

@@ -200,14 +200,14 @@ Module Device::link(std::span<const std::string_view> images, const std::string&
                       [&] { return api::link_images(images, name, gpu(), driver()); });
 }
 
-Memory Device::allocate_bytes(std::size_t bytes, const std::string& name, const Site& origin) const {
+Memory Device::allocate_bytes(std::size_t bytes, const std::string& name, const HostSite& origin) const {
   return api::make_memory(state_, [&](memory::AddressSpace& space) -> auto& {
     return space.allocate(memory::Allocation::Kind::device, bytes, name, origin);
   });
 }
 
 Memory Device::allocate_rows(std::size_t row_bytes, std::size_t pitch, std::size_t rows,
-                             const std::string& name, const Site& origin) const {
+                             const std::string& name, const HostSite& origin) const {
   if (row_bytes > pitch)
     throw Error(Status::invalid_value, fmt::format("a row of {} is longer than its pitch of {}",
                                                    counted(row_bytes, "byte"), with_commas(pitch)));
@@ -219,7 +219,7 @@ Memory Device::allocate_rows(std::size_t row_bytes, std::size_t pitch, std::size
   });
 }
 
-Memory Device::allocate_managed(std::size_t bytes, const std::string& name, const Site& origin) const {
+Memory Device::allocate_managed(std::size_t bytes, const std::string& name, const HostSite& origin) const {
   return api::make_memory(state_, [&](memory::AddressSpace& space) -> auto& {
     return space.allocate_on_host(false, bytes, name, origin);
   });
@@ -229,7 +229,7 @@ Memory Device::allocate_on_heap(std::size_t bytes) const {
   return api::make_memory(state_, [&](memory::AddressSpace& space) { return space.allocate_on_heap(bytes); });
 }
 
-Memory Device::map_host(std::span<std::byte> host, const std::string& name, const Site& origin) const {
+Memory Device::map_host(std::span<std::byte> host, const std::string& name, const HostSite& origin) const {
   return api::make_memory(
       state_, [&](memory::AddressSpace& space) -> auto& { return space.map_host(host, name, origin); });
 }

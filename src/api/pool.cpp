@@ -51,7 +51,7 @@ void free_all_parts(const Device& device, PoolRange pool) {
   });
 }
 
-void set_part(const Device& device, Address first, std::size_t bytes, const Site& origin) {
+void set_part(const Device& device, Address first, std::size_t bytes, const HostSite& origin) {
   const auto start = static_cast<std::uint64_t>(first);
   change_pools(device, [&](api::DeviceState& state) {
     const auto pool = std::ranges::find_if(state.pools, [&](const DeclaredPool& each) {

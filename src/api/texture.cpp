@@ -38,12 +38,13 @@ Image mipmap_level(const Image& image, unsigned level) {
   return semantics::texture::level_of(sound(image), level);
 }
 
-Memory make_texture(const Device& device, const Image& image, const Sampler& sampler, const Site& origin) {
+Memory make_texture(const Device& device, const Image& image, const Sampler& sampler,
+                    const HostSite& origin) {
   return describe_in(device.allocate_bytes(sizeof(Descriptor), "texture object", origin), Opaque::texture,
                      image, sampler);
 }
 
-Memory make_surface(const Device& device, const Image& image, const Site& origin) {
+Memory make_surface(const Device& device, const Image& image, const HostSite& origin) {
   return describe_in(device.allocate_bytes(sizeof(Descriptor), "surface object", origin), Opaque::surface,
                      image, {});
 }

@@ -101,8 +101,8 @@ AddressSpace::~AddressSpace() {
   if (shared_.devices[number] == this) shared_.devices[number] = nullptr;
 }
 
-Allocation& AddressSpace::allocate(Allocation::Kind kind, std::uint64_t bytes, std::string name, Site origin,
-                                   std::uint64_t alignment) {
+Allocation& AddressSpace::allocate(Allocation::Kind kind, std::uint64_t bytes, std::string name,
+                                   HostSite origin, std::uint64_t alignment) {
   if (bytes > free_bytes()) {
     refuse_allocation(bytes, fmt::format("the GPU has {} free", counted(free_bytes(), "byte")));
   }
@@ -124,7 +124,7 @@ Allocation& AddressSpace::allocate(Allocation::Kind kind, std::uint64_t bytes, s
 }
 
 Allocation& AddressSpace::allocate_on_host(bool is_variable, std::uint64_t bytes, std::string name,
-                                           Site origin) {
+                                           HostSite origin) {
   if (bytes > address_map::host.end) refuse_allocation(bytes, "no range of addresses that long is free");
   const bool is_tracked = tracks_writes_ && !is_variable;
   const bool has_own_pages = !shared_.pages.shares_pages(bytes);
@@ -148,7 +148,7 @@ Allocation AddressSpace::allocate_on_heap(std::uint64_t bytes) {
   return std::move(*block);
 }
 
-const Allocation& AddressSpace::map_host(std::span<std::byte> host, std::string name, Site origin) {
+const Allocation& AddressSpace::map_host(std::span<std::byte> host, std::string name, HostSite origin) {
   const auto address = reinterpret_cast<std::uintptr_t>(host.data());
   if (host.empty() || address == 0) throw Error(Status::invalid_value, "cannot map no host memory");
   if (shared_.host.overlaps(address, host.size()) || narrow_.overlaps(address, host.size())) {

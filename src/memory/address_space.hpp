@@ -71,15 +71,15 @@ class AddressSpace {
 
   // These throw Error if the GPU or the host has no room. A variable starts as zeros that count as
   // written.
-  Allocation& allocate(Allocation::Kind kind, std::uint64_t bytes, std::string name, Site origin,
+  Allocation& allocate(Allocation::Kind kind, std::uint64_t bytes, std::string name, HostSite origin,
                        std::uint64_t alignment = 1);
-  Allocation& allocate_on_host(bool is_variable, std::uint64_t bytes, std::string name, Site origin);
+  Allocation& allocate_on_host(bool is_variable, std::uint64_t bytes, std::string name, HostSite origin);
   Allocation allocate_on_heap(std::uint64_t bytes);
   // Goes on from the addresses that `earlier` has reached.
   void follow(const AddressSpace& earlier) { wide_.follow(earlier.wide_); }
 
   // Throws Error if a part of the range is mapped already.
-  const Allocation& map_host(std::span<std::byte> host, std::string name, Site origin);
+  const Allocation& map_host(std::span<std::byte> host, std::string name, HostSite origin);
   void free(const Allocation& allocation);
   void restrict_to(const Allocation& allocation, Allocation::Rights rights);
 

@@ -36,7 +36,7 @@ struct Allocation {
   std::byte* host = nullptr;  // Null once it is freed.
   Pages storage;              // Empty if the bytes belong to someone else.
   std::string name;
-  Site origin;  // Where it was allocated.
+  HostSite origin;  // Where it was allocated.
 
   std::shared_ptr<Written> written;  // Null if it counts as written.
   // If it was asked for as rows, their bytes, and those from one to the next.

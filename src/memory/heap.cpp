@@ -30,7 +30,7 @@ bool Heap::resize(std::uint64_t bytes) {
   return true;
 }
 
-std::uint64_t Heap::allocate(std::uint64_t bytes, unsigned address_bits, Site origin) {
+std::uint64_t Heap::allocate(std::uint64_t bytes, unsigned address_bits, HostSite origin) {
   const std::unique_lock lock(mutex_);
   if (bytes > capacity_) return 0;
   if (storage_.data() == nullptr) {

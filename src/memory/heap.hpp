@@ -30,7 +30,7 @@ class Heap {
   bool resize(std::uint64_t bytes);
 
   // 0 if there is no room.
-  std::uint64_t allocate(std::uint64_t bytes, unsigned address_bits, Site origin);
+  std::uint64_t allocate(std::uint64_t bytes, unsigned address_bits, HostSite origin);
   // False if no live block begins there.
   bool free(std::uint64_t address);
 

@@ -12,7 +12,7 @@ namespace ptxemu::memory {
 struct DeclaredPool {
   struct Part {
     std::uint64_t bytes = 0;
-    Site origin;
+    HostSite origin;
     bool is_freed = false;
   };
   using Parts = std::map<std::uint64_t, Part>;  // By their starts. None overlap.

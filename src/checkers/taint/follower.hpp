@@ -45,8 +45,10 @@ class TaintFollower : public CtaObserver {
   // The origin of a value that comes from both.
   virtual std::uint32_t join(std::uint32_t one, std::uint32_t /*other*/) { return one; }
   virtual bool still_matters(Taint /*taint*/) const { return true; }
+  // Whether it keeps any of its own that will come back into slots.
+  virtual bool holds_taints() const { return false; }
 
-  void update_alert() { alert = taints.any() || !saved_.empty(); }
+  void update_alert() { alert = taints.any() || !saved_.empty() || holds_taints(); }
   void clear_results(const engine::Op& op, const engine::Mask& threads);
   // Those bits of what the store is about to write as that element.
   Taint stored_taint(const engine::Op& store, unsigned element, std::uint32_t thread) const;

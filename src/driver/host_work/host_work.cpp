@@ -149,7 +149,7 @@ PTXEMU_ENTRY Status ptxemu_add_unwritten(Address first, const bool* flags, std::
 
 PTXEMU_ENTRY Status ptxemu_tell_of_unwritten(const char* work, const char* operand, Address at) {
   return enter([&] {
-    const Site origin = call_site();
+    const HostSite origin = call_site();
     tell_of_work(unwritten_finding(device(), at, operand), work, origin.text());
   });
 }

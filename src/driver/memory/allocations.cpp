@@ -20,7 +20,8 @@ using Kind = Allocation::Kind;
 
 std::size_t page_bytes() { return static_cast<std::size_t>(getpagesize()); }
 
-void* allocate_on_host(Context& context, std::size_t bytes, Kind kind, unsigned flags, const Site& origin) {
+void* allocate_on_host(Context& context, std::size_t bytes, Kind kind, unsigned flags,
+                       const HostSite& origin) {
   forbid_while_capturing(context);
   // Pages that can move on demand need not fit the device.
   const bool may_exceed =
@@ -130,7 +131,7 @@ PTXEMU_ENTRY Status cuMemGetInfo_v2(std::size_t* available, std::size_t* total) 
 
 PTXEMU_ENTRY Status cuMemAlloc_v2(Address* address, std::size_t bytes) {
   return enter([&](Context& context) {
-    const Site origin = call_site();
+    const HostSite origin = call_site();
     require(address && bytes > 0);
     forbid_while_capturing(context);
     outlast_staged_copy();
@@ -143,7 +144,7 @@ PTXEMU_ENTRY Status cuMemAllocPitch_v2(Address* address, std::size_t* pitch, std
                                        std::size_t height, unsigned element_bytes) {
   constexpr std::size_t alignment = 512;
   return enter([&](Context& context) {
-    const Site origin = call_site();
+    const HostSite origin = call_site();
     require(address && pitch && width_bytes > 0 && height > 0);
     require(element_bytes == 4 || element_bytes == 8 || element_bytes == 16);
     forbid_while_capturing(context);
@@ -158,7 +159,7 @@ PTXEMU_ENTRY Status cuMemAllocPitch_v2(Address* address, std::size_t* pitch, std
 
 PTXEMU_ENTRY Status cuMemAllocManaged(Address* address, std::size_t bytes, unsigned attach) {
   return enter([&](Context& context) {
-    const Site origin = call_site();
+    const HostSite origin = call_site();
     require(address && bytes > 0 && (attach == 1 || attach == 2));
     *address = address_of(allocate_on_host(context, bytes, Kind::managed, attach, origin));
   });
@@ -180,7 +181,7 @@ PTXEMU_ENTRY Status cuMemFree_v2(Address address) {
 
 PTXEMU_ENTRY Status cuMemHostAlloc(void** pointer, std::size_t bytes, unsigned flags) {
   return enter([&](Context& context) {
-    const Site origin = call_site();
+    const HostSite origin = call_site();
     require(pointer && flags < 8);
     *pointer = bytes == 0 ? nullptr : allocate_on_host(context, bytes, Kind::pinned, flags, origin);
   });
@@ -206,7 +207,7 @@ PTXEMU_ENTRY Status cuMemFreeHost(void* pointer) {
 
 PTXEMU_ENTRY Status cuMemHostRegister_v2(void* pointer, std::size_t bytes, unsigned flags) {
   return enter([&](Context& context) {
-    const Site origin = call_site();
+    const HostSite origin = call_site();
     require(pointer && bytes > 0 && flags < 16 && is_host_memory(pointer, bytes));
     const Address start = address_of(pointer);
     const Allocation* next = Allocation::at_or_after(start);

@@ -83,7 +83,7 @@ void reset_heap(void*, Heap* heap) {
 }
 
 void set_parts(const List<Range>& ranges, Address* handles) {
-  const Site origin = call_site();
+  const HostSite origin = call_site();
   for (std::size_t index = 0; index < ranges.count; ++index) {
     set_part(device(), ranges[index].first, ranges[index].bytes, origin);
     if (handles) handles[index] = ranges[index].first;

@@ -75,7 +75,7 @@ Status allocate_in_order(Address* address, std::size_t bytes, std::optional<Pool
       *address = allocate_beside_graph(stream, caller, pool, bytes);
       return;
     }
-    const Site origin = caller.origin();
+    const HostSite origin = caller.origin();
     const bool is_on_device = kind_in(&pool) == Allocation::Kind::device;
     const Allocate work =
         stream.capture ? make_graph_allocation({.pool = pool.properties, .bytes = bytes}, origin)
@@ -107,7 +107,7 @@ Pool::Pool(const PoolProperties& given) : properties(given) {
                                                                                      : 0;
 }
 
-Allocate make_graph_allocation(const AllocationNode& request, const Site& origin) {
+Allocate make_graph_allocation(const AllocationNode& request, const HostSite& origin) {
   require(request.bytes > 0 && request.pool.location.is_device() &&
           (request.rules || request.rule_count == 0));
   const int ordinal = request.pool.location.id;

@@ -46,7 +46,7 @@ Rights unicast_rights(const Granule& each) {
 
 // Each run of granules with the same rights is one allocation of the device, since arrays span mappings. This
 // makes those anew that a change of the range can bear on.
-void publish(const Range& range, const Site& origin) {
+void publish(const Range& range, const HostSite& origin) {
   Reservation& reservation = range.reservation;
   const auto& granules = reservation.granules;
   const auto index_of = [&](Address address) {
@@ -223,7 +223,7 @@ PTXEMU_ENTRY Status cuMemMap(Address start, std::size_t bytes, std::size_t offse
 
 PTXEMU_ENTRY Status cuMemUnmap(Address start, std::size_t bytes) {
   return enter(act_to_free(start), [&] {
-    const Site origin = call_site();
+    const HostSite origin = call_site();
     wait_for_all_contexts();
     const Range range = reserved_range(start, bytes);
     const Granule* const after = std::to_address(range.granules.end());
@@ -239,7 +239,7 @@ PTXEMU_ENTRY Status cuMemUnmap(Address start, std::size_t bytes) {
 PTXEMU_ENTRY Status cuMemSetAccess(Address start, std::size_t bytes, const AccessRule* rules,
                                    std::size_t count) {
   return enter([&] {
-    const Site origin = call_site();
+    const HostSite origin = call_site();
     const Range range = reserved_range(start, bytes);
     require(count > 0 && std::ranges::all_of(range.granules, &Granule::is_mapped));
     Rights().apply({&in(rules), count});

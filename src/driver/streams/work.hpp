@@ -115,7 +115,7 @@ void enqueue(const Turn& turn, const Conditional& conditional);
 Launch prepare_launch(Context& scope, const KernelNode& request);
 // Applies one attribute. Those that are hints to the scheduler change nothing.
 void apply_attribute(LaunchConfig& config, LaunchAttribute::Id id, const AttributeValue& value);
-Allocate make_graph_allocation(const AllocationNode& request, const Site& origin);
+Allocate make_graph_allocation(const AllocationNode& request, const HostSite& origin);
 Batch prepare_batch(const ValueOperation* operations, unsigned count);
 // False if there is no such condition.
 bool set_condition(std::uint64_t handle, std::uint32_t value);

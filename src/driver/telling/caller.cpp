@@ -97,7 +97,7 @@ Origin Caller::origin(const char* kernel) const {
       [calls = calls_, kernel] { return describe_calls(calls ? *calls : std::vector<void*>(), kernel).text; };
 }
 
-Site call_site() {
+HostSite call_site() {
   const Unlocked unlocked;
   return Caller::here().origin();
 }

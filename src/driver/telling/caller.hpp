@@ -28,6 +28,6 @@ class Caller {
 };
 
 // The same for one that does hold the driver's lock, which it lets go of meanwhile.
-Site call_site();
+HostSite call_site();
 
 }  // namespace ptxemu::driver

@@ -54,7 +54,8 @@ Image image_of(const ArrayShape& shape) {
 }
 
 template <class Kind>
-Kind* allocate_array(Context& context, const ArrayShape& shape, std::uint32_t levels, const Site& origin) {
+Kind* allocate_array(Context& context, const ArrayShape& shape, std::uint32_t levels,
+                     const HostSite& origin) {
   forbid_while_capturing(context);
   Image image = image_of(shape);
   image.levels =
@@ -156,7 +157,7 @@ CopyEnd as_device_memory(const CopyEnd& end, const Copy& copy, std::string_view 
 
 PTXEMU_ENTRY Status cuArray3DCreate_v2(Array** array, const ArrayShape* shape) {
   return enter([&](Context& context) {
-    const Site origin = call_site();
+    const HostSite origin = call_site();
     require(array != nullptr);
     *array = allocate_array<Array>(context, in(shape), 0, origin);
   });
@@ -185,7 +186,7 @@ PTXEMU_EXPORT_AS(cuArrayDestroy, destroy_array<Array>);
 
 PTXEMU_ENTRY Status cuMipmappedArrayCreate(MipmappedArray** array, const ArrayShape* shape, unsigned levels) {
   return enter([&](Context& context) {
-    const Site origin = call_site();
+    const HostSite origin = call_site();
     require(array != nullptr);
     auto* made = allocate_array<MipmappedArray>(context, in(shape), std::max(levels, 1U), origin);
     for (unsigned index = 0; index < made->image.levels; ++index) {

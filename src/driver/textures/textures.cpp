@@ -181,7 +181,7 @@ void require_allocated(const Resource& resource) {
 PTXEMU_ENTRY Status cuTexObjectCreate(Address* texture, const Resource* resource,
                                       const TextureSettings* settings, const ResourceView* view) {
   return enter([&](Context& context) {
-    const Site origin = call_site();
+    const HostSite origin = call_site();
     require(texture != nullptr);
     const auto [image, sampler] = texture_of(in(resource), in(settings), view);
     require_allocated(*resource);
@@ -196,7 +196,7 @@ PTXEMU_ENTRY Status cuTexObjectCreate(Address* texture, const Resource* resource
 
 PTXEMU_ENTRY Status cuSurfObjectCreate(Address* surface, const Resource* resource) {
   return enter([&](Context& context) {
-    const Site origin = call_site();
+    const HostSite origin = call_site();
     require(surface != nullptr);
     const Memory descriptor = make_surface(device(), surface_of(in(resource)), origin);
     *surface = context.make<Bindless>(descriptor, *resource, std::nullopt)->start;

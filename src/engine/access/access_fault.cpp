@@ -22,7 +22,7 @@ struct Object {
   std::uint64_t address = 0;
   std::uint64_t bytes = 0;
   std::string description;  // "`x` (12 bytes, argument 0)"
-  Site origin;
+  HostSite origin;
   bool freed = false;
 };
 

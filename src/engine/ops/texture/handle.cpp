@@ -21,7 +21,7 @@ std::string_view opaque_name(Opaque kind) {
   const bool is_named = object && object->address == handle && !object->name.empty();
   std::vector<std::string> notes;
   if (is_named && object->freed()) {
-    if (!object->origin.empty()) notes.push_back("it was made at " + object->origin);
+    if (object->origin.is_known()) notes.push_back("it was made at " + object->origin.text());
     fail(cta, op, thread, Finding::Kind::use_after_free,
          fmt::format("use of a {} that has been destroyed", opaque_name(wanted)), std::move(notes));
   }
