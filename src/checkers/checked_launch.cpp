@@ -29,12 +29,6 @@ void take_all_care(Lessons& lessons) {
   lessons.needs_single_ctas = lessons.needs_one_thread = true;
 }
 
-bool has_exact_global(const Lessons& lessons) {
-  return lessons.of_any_global == Scrutiny::exact ||
-         std::ranges::any_of(lessons.of_global,
-                             [](const auto& lesson) { return lesson.second == Scrutiny::exact; });
-}
-
 }  // namespace
 
 CheckedKernel::CheckedKernel(lower::Program program, int device, engine::Mode mode)
@@ -42,6 +36,24 @@ CheckedKernel::CheckedKernel(lower::Program program, int device, engine::Mode mo
       screened(code.program),
       has_frames(std::ranges::any_of(code.program.routines, &lower::Routine::has_frame)),
       hands_over(may_hand_over_volatile_data(code.program)) {}
+
+engine::Launch launch_again(const engine::Launch& launch, const engine::Executable& code,
+                            const LaunchConfig& config) {
+  return {.code = code,
+          .config = config,
+          .gpu = launch.gpu,
+          .memory = launch.memory,
+          .parameters = launch.parameters,
+          .constants = launch.constants,
+          .placement = launch.placement,
+          .cluster = launch.cluster,
+          .explicit_cluster = launch.explicit_cluster,
+          .resident_ctas = launch.resident_ctas,
+          .stack_bytes = launch.stack_bytes,
+          .serial = launch.serial,
+          .workspace = launch.workspace,
+          .schedule = launch.schedule};
+}
 
 CheckedRun::CheckedRun(const Checking& checking, CheckedKernel* kernel, const engine::Launch& launch)
     : checking_(checking),
@@ -64,7 +76,8 @@ void CheckedRun::add_observers(Attempt& attempt) {
     all.push_back(std::move(observer));
     return its;
   };
-  // It comes first, so that no other hears of an access that races with another thread's.
+  if (checking_.guest) all.push_back(checking_.guest(launch_));
+  // It comes first, so that no checker hears of an access that races with another thread's.
   if (checks.race)
     attempt.screen = add(
         std::make_unique<Screen>(launch_, kernel_->screened, lessons, kernel_->lessons, checking_.journal));
@@ -81,7 +94,7 @@ void CheckedRun::add_observers(Attempt& attempt) {
   if (checks.any() && kernel_->has_frames) all.push_back(frame_checker(launch_));
   if (checks.uninitialized) all.push_back(uninitialized_checker());
   if (checks.race && kernel_->hands_over) all.push_back(handover_checker(launch_));
-  if (checks.race && (lessons.of_shared == Scrutiny::exact || has_exact_global(lessons))) {
+  if (checks.race && (lessons.of_shared == Scrutiny::exact || lessons.has_exact_global())) {
     LoadUses& uses = attempt.uses.emplace(lessons.doubts.loads, launch_.code.ops.size());
     all.push_back(race_checker(lessons.of_shared == Scrutiny::exact, kernel_->lessons.doubts,
                                known_uses_ ? &*known_uses_ : nullptr));
@@ -110,10 +123,10 @@ void CheckedRun::begin_attempt() {
     if (restarts_ == most_restarts || config.trace || launch_.code.mode.plain)
       take_all_care(kernel_->lessons);
     const Lessons& lessons = attempt.lessons = kernel_->lessons;
-    if (lessons.needs_one_thread || has_exact_global(lessons) || config.watch) launch_.threads = 1;
+    if (lessons.needs_one_thread || lessons.has_exact_global() || config.watch) launch_.threads = 1;
     launch_.may_batch = !lessons.needs_single_ctas && lessons.of_shared != Scrutiny::exact &&
-                        !has_exact_global(lessons) && !config.watch && !config.coverage &&
-                        !config.statistics && !kernel_->hands_over;
+                        !lessons.has_exact_global() && !config.watch && !config.coverage &&
+                        !config.statistics && !kernel_->hands_over && !checking_.guest;
     attempt.is_hurried = launch_.threads > 1 || engine::batch_size(launch_) > 1;
     if (attempt.is_hurried) {
       attempt.log.ask_for_care = [this] {

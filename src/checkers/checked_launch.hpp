@@ -45,7 +45,13 @@ struct Checking {
   unsigned schedules = 0;  // As in DeviceOptions.
   std::optional<Recording> recording{};
   const memory::DeclaredPools* pools = nullptr;
+  // If given, it makes one more observer for each attempt, which hears of each event first.
+  std::function<std::unique_ptr<Observer>(const engine::Launch&)> guest{};
 };
+
+// The same launch of other code or other CTAs, with no log, observer or timeout.
+engine::Launch launch_again(const engine::Launch& launch, const engine::Executable& code,
+                            const LaunchConfig& config);
 
 class CheckedRun {
  public:

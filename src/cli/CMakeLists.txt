@@ -3,7 +3,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 add_library(ptxemu_commands STATIC ${sources})
 target_link_libraries(ptxemu_commands
-  PUBLIC ptxemu_suite
+  PUBLIC ptxemu_debug
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json TBB::tbb)
 
 # CLI11 is slow to compile and runs once, so it is kept apart and not optimised.

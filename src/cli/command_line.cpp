@@ -18,6 +18,7 @@ constexpr const char* overview = R"(Examples:
   ptxemu check kernel.ptx --matrix
   ptxemu test ptx-tests/ --junit results.xml
   ptxemu exec -- ./my_cuda_program
+  ptxemu debug -- ./my_cuda_program
 
 `ptxemu SUBCOMMAND --help` has more.
 
@@ -52,6 +53,13 @@ const Subcommand& find_subcommand(std::span<const Subcommand> subcommands, const
   throw UsageError("there is no subcommand `{}`; the nearest is `{}`", word, nearest_name(word, names));
 }
 
+void take_after_dashes(const Subcommand& subcommand, std::vector<std::string>& words) {
+  const auto dashes = std::ranges::find(words, "--");
+  if (!subcommand.after_dashes || dashes == words.end()) return;
+  subcommand.after_dashes->assign(dashes + 1, words.end());
+  words.erase(dashes, words.end());
+}
+
 Exit parse_and_run(std::span<const Subcommand> subcommands, std::vector<std::string>& words) {
   CLI::App app("Runs NVIDIA PTX on a CPU, and checks every access.", "ptxemu");
   app.set_version_flag("--version", "ptxemu " PTXEMU_VERSION);
@@ -63,11 +71,7 @@ Exit parse_and_run(std::span<const Subcommand> subcommands, std::vector<std::str
 
   const bool named = !words.empty() && !words.front().starts_with('-');
   const Subcommand* chosen = named ? &find_subcommand(subcommands, words.front()) : nullptr;
-  const auto dashes = std::ranges::find(words, "--");
-  if (chosen && chosen->after_dashes && dashes != words.end()) {
-    chosen->after_dashes->assign(dashes + 1, words.end());
-    words.erase(dashes, words.end());
-  }
+  if (chosen) take_after_dashes(*chosen, words);
   try {
     app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::Success& help) {
@@ -84,6 +88,17 @@ Exit parse_and_run(std::span<const Subcommand> subcommands, std::vector<std::str
 }
 
 }  // namespace
+
+void parse_options(const Subcommand& subcommand, std::vector<std::string> words) {
+  CLI::App app;
+  for (const Option& option : subcommand.options) declare(app, option);
+  take_after_dashes(subcommand, words);
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend()));
+  } catch (const CLI::ParseError& error) {
+    throw UsageError("{}; see `ptxemu {} --help`", error.what(), subcommand.name);
+  }
+}
 
 Exit run_command_line(std::span<const Subcommand> subcommands, std::vector<std::string> words) {
   std::signal(SIGXFSZ, SIG_IGN);  // A file that grows too large is then an error like any other.

@@ -50,6 +50,9 @@ auto for_option(std::string_view option, const std::string& value, const Work& w
   }
 }
 
+// Fills in its options from the words that follow its name. Throws UsageError.
+void parse_options(const Subcommand& subcommand, std::vector<std::string> words);
+
 // Runs the subcommand that the words choose, and reports what it throws.
 Exit run_command_line(std::span<const Subcommand> subcommands, std::vector<std::string> words);
 

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "cli/device_options.hpp"
+#include "cli/launch_words.hpp"
 #include "cli/run_outputs.hpp"
 #include "cli/run_syntax.hpp"
 #include "cli/sarif.hpp"
@@ -20,7 +21,6 @@
 #include "suite/compiler.hpp"
 #include "suite/data/unwritten.hpp"
 #include "suite/data/workspace.hpp"
-#include "suite/input.hpp"
 #include "suite/interruption.hpp"
 
 namespace ptxemu::cli {
@@ -42,56 +42,21 @@ Examples:
   ptxemu run tile.cu --flag=-DTILE=16 --kernel 'sum<float>' --arg f32:16:iota
   ptxemu run big.ptx --grid 13691407 --block 1024 --blocks 2097152 --arg f32:1000 --time)";
 
-struct RunWords {
-  std::string module, kernel, grid = "1", block = "1", shared = "0", cluster, blocks, trace;
-  std::vector<std::string> arguments, buffers, prints, saves;
-  Recipe recipe;
-  bool cooperative = false;
+struct RunWords : LaunchWords {
+  std::string trace;
+  std::vector<std::string> prints, saves;
   bool time = false;
   bool stats = false;
   bool show_known = false;
   std::string sarif;
 };
 
-LaunchConfig launch_config(const RunWords& words) {
-  LaunchConfig config{.cooperative = words.cooperative, .statistics = words.stats};
-  config.grid = for_option("--grid", words.grid, [&] { return parse_extent(words.grid); });
-  config.block = for_option("--block", words.block, [&] { return parse_extent(words.block); });
-  config.shared = for_option("--shared", words.shared, [&] { return parse_count(words.shared); });
-  if (!words.cluster.empty()) {
-    config.cluster = for_option("--cluster", words.cluster, [&] { return parse_extent(words.cluster); });
-  }
-  if (!words.blocks.empty()) {
-    config.blocks =
-        for_option("--blocks", words.blocks, [&] { return parse_blocks(words.blocks, config.grid); });
-  }
+LaunchConfig observed_config(const RunWords& words) {
+  LaunchConfig config = launch_config(words);
+  config.statistics = words.stats;
   if (!words.trace.empty())
     config.trace = for_option("--trace", words.trace, [&] { return printed_trace(words.trace, config); });
   return config;
-}
-
-std::vector<ArgumentSpec> make_arguments(const RunWords& words, Workspace& workspace, Claims& claims) {
-  const auto add = [&](const DataSpec& buffer) {
-    workspace.add_buffer(buffer);
-    if (!buffer.file.empty() && buffer.file != "-")
-      claims.reads(buffer.file, fmt::format("the input of buffer `{}`", buffer.name));
-  };
-  std::vector<ArgumentSpec> arguments;
-  for (const std::string& text : words.arguments) {
-    for_option("--arg", text, [&] {
-      const RunArgument parsed = parse_argument(text, arguments.size());
-      if (parsed.buffer) add(*parsed.buffer);
-      arguments.push_back(parsed.argument);
-    });
-  }
-  for (const std::string& text : words.buffers) {
-    for_option("--buffer", text, [&] {
-      const auto buffer = parse_argument(text, 0).buffer;
-      if (!buffer || !text.starts_with(buffer->name + '=')) throw UsageError("it takes NAME=, then a buffer");
-      add(*buffer);
-    });
-  }
-  return arguments;
 }
 
 LaunchResult launch_with_progress(const Kernel& kernel, LaunchConfig config,
@@ -113,12 +78,7 @@ void add_refusal(SarifFile& sarif, std::string_view kind, const std::vector<Diag
 }
 
 Workspace load_module(const RunWords& words, const DeviceOptions& options, SarifFile& sarif) try {
-  Workspace workspace = Workspace::load({.parts = {read_module(words.module, words.recipe, options.gpu)},
-                                         .name = image_name(input_name(words.module)),
-                                         .ptxas_options = words.recipe.ptxas_options()},
-                                        options);
-  for (const std::string& note : workspace.notes()) print_message("note: " + note + '\n');
-  return workspace;
+  return load_workspace(words, options);
 } catch (const Error& error) {
   if (exit_for(error) != Exit::usage) {
     add_refusal(sarif, "refused-module", error.diagnostics(), words.module);
@@ -141,7 +101,7 @@ Finding report_unwritten(const std::string& what, const Output& output, const Ke
 
 Exit run_kernel(const RunWords& words) {
   SarifFile sarif(words.sarif);
-  const LaunchConfig config = launch_config(words);
+  const LaunchConfig config = observed_config(words);
   const DeviceOptions options = read_device_options();
   check_device_options(options);
   Claims claims;
@@ -199,32 +159,22 @@ Subcommand run_subcommand() {
       .summary = "Launch one kernel, and print or save its buffers",
       .examples = run_examples,
       .options = with_device_options(with_recipe_options(
-          {
-              {"MODULE", "", module_help, &words->module, true},
-              {"--kernel", "NAME", "As in the source; needless if the module has only one", &words->kernel},
-              {"--grid", "X[,Y[,Z]]", "Blocks in the grid; 1 by default", &words->grid},
-              {"--block", "X[,Y[,Z]]", "Threads in a block; 1 by default", &words->block},
-              {"--cluster", "X[,Y[,Z]]", "Blocks in a cluster", &words->cluster},
-              {"--shared", "BYTES", "Dynamic shared memory", &words->shared},
-              {"--cooperative", "", "A cooperative launch: the whole grid may synchronise",
-               &words->cooperative},
-              {"--blocks", "FIRST[:LAST]", "Run only these blocks, counted from 0 in grid order",
-               &words->blocks},
-              {"--arg", "VALUE", "The next argument: see below", &words->arguments},
-              {"--buffer", "NAME=BUFFER", "A buffer that is no argument, for a struct to point to",
-               &words->buffers},
-              {"--print", "NAME[:TYPE]", "Print a buffer or a module variable afterwards", &words->prints},
-              {"--save", "NAME[:TYPE]=FILE", "Write one to FILE: as .npy if it ends so, else raw",
-               &words->saves},
-              {"--time", "", "Report the time, with thread-instructions and CTAs a second", &words->time},
-              {"--trace", "BLOCK:THREAD", "Show one thread's instructions and values; each is X[,Y[,Z]]",
-               &words->trace},
-              {"--stats", "", "Count instructions, lanes in use, memory transactions and bank conflicts",
-               &words->stats},
-              {"--show-known", "", "Show the harmless findings that libraries are known to have",
-               &words->show_known},
-              SarifFile::option(words->sarif),
-          },
+          with_launch_options(
+              {"MODULE", "", module_help, &words->module, true}, *words,
+              {
+                  {"--print", "NAME[:TYPE]", "Print a buffer or a module variable afterwards",
+                   &words->prints},
+                  {"--save", "NAME[:TYPE]=FILE", "Write one to FILE: as .npy if it ends so, else raw",
+                   &words->saves},
+                  {"--time", "", "Report the time, with thread-instructions and CTAs a second", &words->time},
+                  {"--trace", "BLOCK:THREAD", "Show one thread's instructions and values; each is X[,Y[,Z]]",
+                   &words->trace},
+                  {"--stats", "", "Count instructions, lanes in use, memory transactions and bank conflicts",
+                   &words->stats},
+                  {"--show-known", "", "Show the harmless findings that libraries are known to have",
+                   &words->show_known},
+                  SarifFile::option(words->sarif),
+              }),
           words->recipe)),
       .run = [words] { return run_kernel(*words); },
   };

@@ -9,6 +9,7 @@ Subcommand run_subcommand();
 Subcommand check_subcommand();
 Subcommand test_subcommand();
 Subcommand exec_subcommand();
+Subcommand debug_subcommand();
 Subcommand gpus_subcommand();
 
 }  // namespace ptxemu::cli

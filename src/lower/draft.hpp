@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lower/call_graph.hpp"
+#include "lower/inspectable.hpp"
 #include "lower/program.hpp"
 
 namespace ptxemu::lower {
@@ -41,8 +42,9 @@ void for_each_successor(B& block, Visit visit) {
 struct Body {
   std::uint32_t function = 0;
   std::size_t family = 0;
-  std::vector<Block> blocks;  // The first is the entry, and no edge leads to it.
-  std::optional<Slot> link;   // The register with its return address.
+  std::vector<Block> blocks;                  // The first is the entry, and no edge leads to it.
+  std::optional<Slot> link;                   // The register with its return address.
+  std::vector<std::optional<Slot>> declared;  // The register of each of Function::registers.
 };
 
 struct Draft {
@@ -88,7 +90,8 @@ void forward_locals(Draft& draft);
 void propagate_copies(Draft& draft);
 // Puts a preload before each set of loads that read neighbouring elements.
 void add_preloads(Body& body);
-// Turns registers into slots, and the bodies into one list of steps.
-Program assemble(Draft draft, const CallGraph& calls);
+// Turns registers into slots, and the bodies into one list of steps. With `kept`, no slot is used twice
+// in a function, and each holds its value until the function returns.
+Program assemble(Draft draft, const CallGraph& calls, std::vector<RegisterSlots>* kept);
 
 }  // namespace ptxemu::lower

@@ -28,6 +28,8 @@ ptxemu_fuzzer(syntax CORPUS tests/syntax/samples USES ptxemu_syntax)
 ptxemu_fuzzer(image CORPUS tests/image/samples USES ptxemu_image)
 ptxemu_fuzzer(npy CORPUS tests/cli/npy USES ptxemu_commands)
 ptxemu_fuzzer(arguments CORPUS tests/fuzz/arguments USES ptxemu_commands)
+ptxemu_fuzzer(debug CORPUS tests/fuzz/debug USES ptxemu_debug)
+target_compile_definitions(fuzz_debug PRIVATE PTXEMU_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 ptxemu_fuzzer(validate CORPUS tests/syntax/samples tests/fuzz/ptx USES ptxemu_validate fuzz_ptx_mutator)
 ptxemu_fuzzer(run CORPUS tests/fuzz/ptx USES ptxemu fuzz_ptx_mutator)
 

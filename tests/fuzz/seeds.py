@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-SAMPLES = {"image": "tests/image/samples", "npy": "tests/cli/npy", "arguments": "tests/fuzz/arguments"}
+SAMPLES = {"image": "tests/image/samples", "npy": "tests/cli/npy", "arguments": "tests/fuzz/arguments",
+           "debug": "tests/fuzz/debug"}
 LONGEST = 8000  # Longer modules would slow the search down.
 
 

@@ -28,6 +28,8 @@ class LaunchTask final : public queue::Task {
   ~LaunchTask() override;
 
   const std::vector<Diagnostic>& unimplemented() const { return launch_.code.unimplemented; }
+  const engine::Launch& launch() const { return launch_; }
+  checkers::CheckedKernel* watched() const { return watched_; }
 
   queue::Progress advance(queue::Job& job, queue::Budget budget) override;
   bool may_wait_for_host() const override;

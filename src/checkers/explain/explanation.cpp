@@ -87,23 +87,10 @@ void explain(engine::Engine& engine, const CheckedKernel& kernel, const engine::
   config.blocks = {block, block};
   config.progress = nullptr;
   engine::FindingLog unread(suppressions);
-  engine::Launch again{.code = kernel.code,
-                       .config = config,
-                       .gpu = launch.gpu,
-                       .memory = launch.memory,
-                       .parameters = launch.parameters,
-                       .constants = launch.constants,
-                       .placement = launch.placement,
-                       .cluster = launch.cluster,
-                       .explicit_cluster = launch.explicit_cluster,
-                       .resident_ctas = launch.resident_ctas,
-                       .stack_bytes = launch.stack_bytes,
-                       .serial = launch.serial,
-                       .workspace = launch.workspace,
-                       .timeout = most_seconds_to_explain,
-                       .schedule = launch.schedule,
-                       .log = &unread,
-                       .may_batch = false};
+  engine::Launch again = launch_again(launch, kernel.code, config);
+  again.timeout = most_seconds_to_explain;
+  again.log = &unread;
+  again.may_batch = false;
   memory::Journal journal(launch.memory.heap(), 1);
   const memory::Journal::Recording recording(journal);
   const std::unique_ptr<Observer> explainer =

@@ -1,6 +1,7 @@
 // How closely a kernel's launches have to be looked at, as far as its earlier runs have shown.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 
@@ -18,6 +19,11 @@ enum class Scrutiny : std::uint8_t {
 
 struct ScreenLessons {
   bool operator==(const ScreenLessons&) const = default;
+  bool has_exact_global() const {
+    return of_any_global == Scrutiny::exact || std::ranges::any_of(of_global, [](const auto& lesson) {
+             return lesson.second == Scrutiny::exact;
+           });
+  }
 
   // Of an allocation, by where the launch's parameters point to it, or else by its address if it is a
   // variable. All others share one.

@@ -1,5 +1,4 @@
 #include "driver/saved/saved_launch.hpp"
-#include "driver/modules/kernel_names.hpp"
 
 #include <fmt/format.h>
 
@@ -14,6 +13,7 @@
 #include "driver/saved/snapshot.hpp"
 #include "driver/telling/tally.hpp"
 #include "host/files.hpp"
+#include "report/kernel_names.hpp"
 #include "report/text.hpp"
 
 namespace ptxemu::driver {

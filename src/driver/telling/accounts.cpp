@@ -4,11 +4,11 @@
 #include <boost/container_hash/hash.hpp>
 #include <utility>
 
-#include "driver/modules/kernel_names.hpp"
 #include "driver/telling/listener.hpp"
 #include "driver/telling/tally.hpp"
 #include "driver/telling/telling.hpp"
 #include "host/coverage.hpp"
+#include "report/kernel_names.hpp"
 
 namespace ptxemu::driver {
 namespace {

@@ -20,8 +20,9 @@ void raise_to(Counts& counts, const Counts& least) {
 
 class Assembler {
  public:
-  Assembler(Draft draft, const CallGraph& calls)
+  Assembler(Draft draft, const CallGraph& calls, std::vector<RegisterSlots>* kept)
       : draft_(std::move(draft)),
+        kept_(kept),
         program_(draft_.program),
         families_(calls.families()),
         slots_(draft_.registers.size()),
@@ -35,6 +36,7 @@ class Assembler {
 
   Program run() && {
     for (const Body& body : draft_.bodies) liveness_.push_back(analyse_liveness(body, draft_.registers));
+    if (kept_ != nullptr) std::ranges::for_each(liveness_, [&](Liveness& each) { set_apart(each); });
     number_slots();
     std::uint64_t blocks = 0;
     for (const Body& body : draft_.bodies) blocks += body.blocks.size();
@@ -52,6 +54,25 @@ class Assembler {
   }
 
  private:
+  void set_apart(Liveness& liveness) const {
+    liveness.counts = {};
+    for (auto& [reg, number] : liveness.numbers)
+      number = liveness.counts[static_cast<std::size_t>(draft_.registers[reg].bank)]++;
+  }
+
+  RegisterSlots slots_of_declared(const Body& body, const Liveness& liveness) const {
+    const auto& declared = program_.module->functions[body.function].registers;
+    RegisterSlots all(declared.size());
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      const std::optional<Slot> reg = body.declared[index];
+      if (!reg || (draft_.registers[*reg].role == Register::Role::local && !liveness.numbers.contains(*reg)))
+        continue;
+      all[index].push_back(slots_[*reg]);
+      if (declared[index].type == isa::Type::b128) all[index].push_back(slots_[*reg + 1]);
+    }
+    return all;
+  }
+
   void number_slots() {
     std::vector<Counts> sizes(families_.size());
     for (std::size_t body = 0; body < draft_.bodies.size(); ++body) {
@@ -131,12 +152,14 @@ class Assembler {
          .recursive = recursive,
          .has_frame = body.link && (framed_.contains(body.function) || program_.storage.has_stack)});
 
+    if (kept_ != nullptr) kept_->push_back(slots_of_declared(body, liveness));
+
     // Wherever a thread is parked, it needs what its callers hold.
     std::vector<std::uint64_t> always(written_slots_ / 64 + 1);
     const auto insert = [](std::vector<std::uint64_t>& set, Slot slot) {
       set[slot / 64] |= std::uint64_t{1} << slot % 64;
     };
-    for (const Slot slot : slots_between({}, (recursive ? ends_ : firsts_)[body.family]))
+    for (const Slot slot : slots_between({}, (recursive || kept_ != nullptr ? ends_ : firsts_)[body.family]))
       insert(always, slot);
     for (const Slot slot : lasting_) insert(always, slot);
     if (body.link) insert(always, slots_[*body.link]);
@@ -149,7 +172,7 @@ class Assembler {
       auto& live = program_.live.emplace_back(always);
       for (const Slot reg : liveness.live_in[index]) insert(live, slots_[reg]);
 
-      mark_last_reads(body, block, liveness);
+      if (kept_ == nullptr) mark_last_reads(body, block, liveness);
       for (Step& step : block.steps) {
         step.routine = routine;
         for (Slot& source : step.sources) source = slots_[source];
@@ -166,6 +189,7 @@ class Assembler {
   }
 
   Draft draft_;
+  std::vector<RegisterSlots>* kept_;
   Program& program_;
   const std::vector<CallGraph::Family>& families_;
   std::vector<Liveness> liveness_;            // Of each body.
@@ -182,6 +206,8 @@ class Assembler {
 
 }  // namespace
 
-Program assemble(Draft draft, const CallGraph& calls) { return Assembler(std::move(draft), calls).run(); }
+Program assemble(Draft draft, const CallGraph& calls, std::vector<RegisterSlots>* kept) {
+  return Assembler(std::move(draft), calls, kept).run();
+}
 
 }  // namespace ptxemu::lower

@@ -37,6 +37,7 @@ class Operands {
 
   // The register of a .reg, or of a variable that lives in one. The high half of a b128 is the next.
   Slot own_register(const validate::Value& value);
+  const std::vector<std::optional<Slot>>& own_registers() const { return registers_; }
   Slot carry();
   Slot frame();      // The local address of a recursive function's frame.
   Slot stack_top();  // The local address of the stack's first free byte.

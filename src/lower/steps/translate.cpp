@@ -46,6 +46,7 @@ class Translator {
     leave_function(operands_, *activation);
     return activation->link;
   }
+  const Operands& operands() const { return operands_; }
 
  private:
   void find_labels() {
@@ -184,7 +185,9 @@ Draft translate(const validate::Module& module, const CallGraph& calls, const Pl
     for (const std::uint32_t function : calls.families()[family].functions) {
       Body& body = emit.begin_body(function, family);
       const Operands operands(emit, module, module.functions[function], variables, placement);
-      body.link = Translator(operands, calls).run(function);
+      Translator translator(operands, calls);
+      body.link = translator.run(function);
+      body.declared = translator.operands().own_registers();
     }
   }
   draft.program.module = &module;

@@ -182,6 +182,11 @@ NamedMemory Workspace::find(const std::string& name) const {
   }
 }
 
+const NamedMemory* Workspace::find_typed(const std::string& name) const {
+  const auto found = named_.find(name);
+  return found != named_.end() ? &found->second : nullptr;
+}
+
 Workspace::Start Workspace::start_of(const std::string& name) const {
   if (const auto freed = freed_.find(name); freed != freed_.end()) return freed->second;
   if (const auto function = functions_.find(name); function != functions_.end() && !named_.contains(name))

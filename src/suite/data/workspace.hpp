@@ -63,6 +63,8 @@ class Workspace {
   void free_buffer(const std::string& name);
 
   NamedMemory find(const std::string& name) const;
+  // Null unless it is a buffer, or a variable that has been set.
+  const NamedMemory* find_typed(const std::string& name) const;
   std::vector<Argument> bind(const KernelInfo& kernel, std::span<const ArgumentSpec> arguments) const;
 
  private:

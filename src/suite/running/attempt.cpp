@@ -10,25 +10,6 @@
 namespace ptxemu::suite {
 namespace {
 
-void prepare_memory(const Test& test, Workspace& workspace) {
-  const auto for_each = [](const std::vector<DataEntry>& entries, const char* noun, const auto& work) {
-    for (const DataEntry& entry : entries) {
-      blame(entry.origin, fmt::format("{} `{}`: ", noun, entry.spec.name), [&] { work(entry.spec); });
-    }
-  };
-  blame(test.origin, "", [&] {
-    if (test.stack) workspace.device().set_stack_bytes(*test.stack);
-    if (test.heap) workspace.device().set_heap_bytes(*test.heap);
-  });
-  for_each(test.buffers, "buffer", [&](const DataSpec& spec) { workspace.add_buffer(spec); });
-  for_each(test.variables, "variable", [&](const DataSpec& spec) { workspace.set_variable(spec); });
-  for_each(test.buffers, "buffer", [&](const DataSpec& spec) { workspace.finish(spec); });
-  for_each(test.variables, "variable", [&](const DataSpec& spec) { workspace.finish(spec); });
-  for (const DataEntry& buffer : test.buffers) {
-    if (buffer.freed) workspace.free_buffer(buffer.spec.name);
-  }
-}
-
 LaunchResult launch_one(const LaunchSpec& launch, const Workspace& workspace, SharedModule& module,
                         const Observation& observation) {
   LaunchConfig config = launch.config;
@@ -47,6 +28,25 @@ LaunchResult launch_one(const LaunchSpec& launch, const Workspace& workspace, Sh
 }
 
 }  // namespace
+
+void prepare_memory(const Test& test, Workspace& workspace) {
+  const auto for_each = [](const std::vector<DataEntry>& entries, const char* noun, const auto& work) {
+    for (const DataEntry& entry : entries) {
+      blame(entry.origin, fmt::format("{} `{}`: ", noun, entry.spec.name), [&] { work(entry.spec); });
+    }
+  };
+  blame(test.origin, "", [&] {
+    if (test.stack) workspace.device().set_stack_bytes(*test.stack);
+    if (test.heap) workspace.device().set_heap_bytes(*test.heap);
+  });
+  for_each(test.buffers, "buffer", [&](const DataSpec& spec) { workspace.add_buffer(spec); });
+  for_each(test.variables, "variable", [&](const DataSpec& spec) { workspace.set_variable(spec); });
+  for_each(test.buffers, "buffer", [&](const DataSpec& spec) { workspace.finish(spec); });
+  for_each(test.variables, "variable", [&](const DataSpec& spec) { workspace.finish(spec); });
+  for (const DataEntry& buffer : test.buffers) {
+    if (buffer.freed) workspace.free_buffer(buffer.spec.name);
+  }
+}
 
 Attempt attempt_test(const Test& test, SharedModule& module, const Observation& observation) {
   Attempt attempt;

@@ -26,6 +26,9 @@ struct Attempt {
   std::string output;
 };
 
+// Makes its buffers and sets its variables. Throws Mistake.
+void prepare_memory(const Test& test, Workspace& workspace);
+
 // On a fresh device. Throws Mistake.
 Attempt attempt_test(const Test& test, SharedModule& module, const Observation& observation);
 

@@ -52,13 +52,17 @@ std::string judge_output(const Test& test, const std::string& output) {
 
 }  // namespace
 
-std::string mistake_text(const Test& test, const Mistake& mistake) {
+Diagnostic diagnostic_of(const Test& test, const Mistake& mistake) {
   Diagnostic diagnostic{.message = mistake.what(),
                         .file = test.file,
                         .line = mistake.origin.line,
                         .column = mistake.origin.column};
   while (diagnostic.message.ends_with('\n')) diagnostic.message.pop_back();
-  return to_text({diagnostic});
+  return diagnostic;
+}
+
+std::string mistake_text(const Test& test, const Mistake& mistake) {
+  return to_text({diagnostic_of(test, mistake)});
 }
 
 void Runner::judge(const Test& test, SharedModule& module, Outcome& outcome) {

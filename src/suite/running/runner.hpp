@@ -38,5 +38,6 @@ class Runner {
 };
 
 std::string mistake_text(const Test& test, const Mistake& mistake);
+Diagnostic diagnostic_of(const Test& test, const Mistake& mistake);
 
 }  // namespace ptxemu::suite

@@ -6,7 +6,7 @@
 
 #include "report/text.hpp"
 
-namespace ptxemu::driver {
+namespace ptxemu {
 
 // "scale" for "void scale<float>(float*)".
 inline std::string plain_name(const std::string& kernel) {
@@ -20,4 +20,4 @@ inline bool goes_by(const std::string& kernel, std::string_view wanted) {
          plain.ends_with("::" + std::string(wanted));
 }
 
-}  // namespace ptxemu::driver
+}  // namespace ptxemu

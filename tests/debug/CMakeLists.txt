@@ -1,0 +1,1 @@
+ptxemu_part_test(debug USES ptxemu ptxemu_generator)
