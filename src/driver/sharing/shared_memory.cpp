@@ -5,7 +5,7 @@
 #include "driver/abi/sharing_api.hpp"
 #include "driver/memory/allocations.hpp"
 #include "driver/sharing/shared_file.hpp"
-#include "driver/telling/call_site.hpp"
+#include "driver/telling/caller.hpp"
 #include "ptxemu/sharing.hpp"
 
 namespace ptxemu::driver {
