@@ -43,7 +43,8 @@ Subcommand described_in(DebugWords& words, bool& speaks_dap) {
 }
 
 // An editor's words add to those of the command line.
-debug::Target open_for_editor(DebugWords words, const std::vector<std::string>& more, const std::string& folder) {
+debug::Target open_for_editor(DebugWords words, const std::vector<std::string>& more,
+                              const std::string& folder) {
   std::filesystem::current_path(folder);
   bool speaks_dap = false;
   parse_options(described_in(words, speaks_dap), more);

@@ -121,9 +121,10 @@ TEST_P(Page, ShowsWhatItsCommandsPrint) {
 }
 
 std::vector<std::string> transcript_pages() {
-  std::vector<std::string> pages{"docs/tutorial.md",      "docs/run.md",   "docs/test-files.md", "docs/ci.md",
-                                 "docs/field-reports.md", "docs/check.md", "docs/checkers.md",   "README.md",
-                                 "docs/suppressions.md",  "docs/python.md", "docs/debug.md"};
+  std::vector<std::string> pages{
+      "docs/tutorial.md",      "docs/run.md",    "docs/test-files.md", "docs/ci.md",
+      "docs/field-reports.md", "docs/check.md",  "docs/checkers.md",   "README.md",
+      "docs/suppressions.md",  "docs/python.md", "docs/debug.md"};
   for (const auto& entry : std::filesystem::directory_iterator(source_folder / "tests/cli/transcripts")) {
     pages.push_back(entry.path().lexically_relative(source_folder));
   }

@@ -19,10 +19,11 @@ namespace {
 using testing::Each;
 using testing::ElementsAre;
 
-const Goal any_step{.blocks = BlockRange{0, UINT64_MAX}, .test = [](const Turn& turn) {
-                      const auto warp = std::ranges::find_if(turn.lanes, std::identity{});
-                      return std::optional<std::uint32_t>(32 * (warp - turn.lanes.begin()) + std::countr_zero(*warp));
-                    }};
+const Goal any_step{
+    .blocks = BlockRange{0, UINT64_MAX}, .test = [](const Turn& turn) {
+      const auto warp = std::ranges::find_if(turn.lanes, std::identity{});
+      return std::optional<std::uint32_t>(32 * (warp - turn.lanes.begin()) + std::countr_zero(*warp));
+    }};
 
 Goal at_line(const Debugger& debugger, int line, BlockRange blocks) {
   return {.blocks = blocks, .test = [&debugger, line, blocks](const Turn& turn) {
@@ -43,10 +44,12 @@ struct State {
   State(const Debugger& debugger, ThreadId leader, const Buffer<std::uint32_t>& out)
       : moment(debugger.now()), words(out.download()) {
     const std::uint32_t threads = debugger.config().block.count();
-    for (std::uint32_t thread = 0; thread < threads; ++thread) frames.push_back(debugger.state({leader.block, thread}).frames);
+    for (std::uint32_t thread = 0; thread < threads; ++thread)
+      frames.push_back(debugger.state({leader.block, thread}).frames);
     for (const std::uint32_t thread : {leader.thread, threads / 2, threads - 1}) {
       for (std::size_t frame = 0; frame < frames[thread].size(); ++frame) {
-        for (RegisterValue& each : debugger.registers({leader.block, thread}, frame)) registers.push_back(std::move(each.bytes));
+        for (RegisterValue& each : debugger.registers({leader.block, thread}, frame))
+          registers.push_back(std::move(each.bytes));
       }
     }
   }

@@ -21,7 +21,8 @@ constexpr int most_requests = 40;
 debug::Target open_sample(const std::string& sections = {}) {
   static const std::string sample = ptxemu::host::read_file(PTXEMU_SOURCE_DIR "/tests/debug/scale.ptx");
   const std::string ptx = sections.empty() ? sample : sample.substr(0, sample.find(".section")) + sections;
-  auto workspace = suite::Workspace::load({{ptxemu::host::FileContents::of(ptx)}, "scale.ptx"}, {.threads = 1});
+  auto workspace =
+      suite::Workspace::load({{ptxemu::host::FileContents::of(ptx)}, "scale.ptx"}, {.threads = 1});
   workspace.add_buffer({.name = "data", .type = &suite::element_type("f32"), .count = 6});
   const ptxemu::Kernel kernel = workspace.kernel("");
   const ptxemu::Memory data = workspace.find("data").memory;
@@ -74,7 +75,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   } else if (!text.starts_with(".section")) {
     run_commands(open_sample(), text);
   } else if (auto target = open_if_valid(text)) {
-    run_commands(std::move(*target), "break 9\nbreak 22\nrun\ninfo locals\ninfo args\nprint calls\nstep\ninfo args\nprint *range");
+    run_commands(
+        std::move(*target),
+        "break 9\nbreak 22\nrun\ninfo locals\ninfo args\nprint calls\nstep\ninfo args\nprint *range");
   }
   return 0;
 }

@@ -28,7 +28,8 @@ Json parse_message(std::string_view text) {
 
 // Some clients write null for what they leave out.
 Json without_nulls(const Json& object) {
-  if (!object.is_object() && !object.is_null()) throw UsageError("an object of JSON should stand in place of {}", object.dump());
+  if (!object.is_object() && !object.is_null())
+    throw UsageError("an object of JSON should stand in place of {}", object.dump());
   Json kept = Json::object();
   for (const auto& [key, value] : object.items()) {
     if (!value.is_null()) kept[key] = value;
@@ -224,7 +225,8 @@ class Adapter::Requests {
     Listing& listing = session().listing();
     return replace_breakpoints("functions", arguments, [&](const Json& each) {
       return session().add_breakpoint(
-          listing.locate(each.at("name").get<std::string>(), listing.ptx_line(0).file), each.value("condition", ""));
+          listing.locate(each.at("name").get<std::string>(), listing.ptx_line(0).file),
+          each.value("condition", ""));
     });
   }
 
