@@ -3,7 +3,6 @@
 
 #include <sys/wait.h>
 #include <unistd.h>
-#include <xmmintrin.h>
 
 #include <atomic>
 #include <cfenv>
@@ -171,8 +170,14 @@ TEST_F(FreshProcess, TheFloatingPointModeNeitherReachesAKernelNorChanges) {
   const auto program = [] {
     std::fesetround(FE_DOWNWARD);
     feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
-    _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
-    const auto mode = [] { return _mm_getcsr() & ~unsigned{_MM_EXCEPT_INEXACT}; };
+    // With subnormal results flushed to zero.
+#ifdef __aarch64__
+    __builtin_aarch64_set_fpcr(__builtin_aarch64_get_fpcr() | 1U << 24);
+    const auto mode = [] { return __builtin_aarch64_get_fpcr(); };
+#else
+    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 1U << 15);
+    const auto mode = [] { return __builtin_ia32_stmxcsr() & ~unsigned{FE_INEXACT}; };
+#endif
     const unsigned before = mode();
     use_host_threads();
     _exit(run_third(1, 2) == Status::illegal_address && mode() == before && std::fegetround() == FE_DOWNWARD

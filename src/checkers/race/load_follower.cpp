@@ -15,18 +15,18 @@ using Fate = LoadUses::Fate;
 constexpr std::size_t most_followed_values = std::size_t{1} << 22;  // In one CTA. Later ones count as used.
 
 // Where the ways from a branch meet again, if they only compute until then.
-std::optional<std::uint32_t> end_of_choice(const std::vector<lower::Step>& steps, std::uint32_t branch) {
+std::optional<std::uint32_t> end_of_choice(const std::vector<lower::Step>& steps, std::uint32_t first) {
   using enum lower::Step::Kind;
   constexpr std::uint32_t longest = 256;
-  std::uint32_t end = branch + 1;
-  for (std::uint32_t index = branch; index < end; ++index) {
+  std::uint32_t end = first + 1;
+  for (std::uint32_t index = first; index < end; ++index) {
     const lower::Step& step = steps[index];
-    const bool goes_forward = step.kind == lower::Step::Kind::branch || step.kind == jump;
+    const bool goes_forward = step.kind == branch || step.kind == jump;
     const bool computes =
         step.kind == nothing || step.kind == move ||
         (step.kind == instruction && (step.is(isa::Family::arithmetic) || step.is(isa::Family::move)));
     if (goes_forward) end = std::max(end, step.targets[0]);
-    if ((!goes_forward && !computes) || end - branch > longest) return std::nullopt;
+    if ((!goes_forward && !computes) || end - first > longest) return std::nullopt;
   }
   return end;
 }

@@ -1,14 +1,16 @@
 #include "checkers/screen/screen.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
-
-#include <fmt/core.h>
 #include <map>
+
 #include "checkers/race/rules.hpp"
 #include "checkers/screen/claims.hpp"
 #include "checkers/screen/fenced_maps.hpp"
 #include "checkers/screen/ledger.hpp"
+#include "engine/ops/team.hpp"
 #include "engine/run/finding_log.hpp"
 #include "engine/state/fault.hpp"
 

@@ -43,6 +43,8 @@ std::string_view reason_text(Event::Reason reason) {
   return texts[static_cast<std::size_t>(reason)];
 }
 
+}  // namespace
+
 // What a `variablesReference` stands for.
 struct Container {
   enum class Kind { locals, registers, value };
@@ -52,8 +54,6 @@ struct Container {
   Value value{};
   std::string path{};  // An expression for the value.
 };
-
-}  // namespace
 
 class Adapter::Requests {
  public:

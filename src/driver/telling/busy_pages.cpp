@@ -8,17 +8,17 @@
 #include <atomic>
 #include <boost/align/align_down.hpp>
 #include <boost/align/align_up.hpp>
+#include <climits>
 #include <fstream>
 #include <future>
 #include <map>
 #include <mutex>
 
-#include <climits>
 #include "driver/telling/call_site.hpp"
 #include "driver/telling/host_accesses.hpp"
+#include "driver/telling/host_cpu.hpp"
 #include "driver/telling/tally.hpp"
 #include "driver/telling/telling.hpp"
-#include "driver/telling/x86_operands.hpp"
 #include "host/environment.hpp"
 #include "host/inheritance.hpp"
 #include "ptxemu/host_guard.hpp"
@@ -144,8 +144,7 @@ class PageGuard final : public HostGuard {
     // Another thread may have opened the page since.
     if (!entry || !entry->unwritable.holds(address)) return std::exchange(changes_seen, changes_) != changes_;
     byte.pages().allow(PROT_READ | PROT_WRITE);
-    if (++entry->steps <= most_steps && stepped_count < stepped.size()) {
-      trap_after_next(machine, true);
+    if (++entry->steps <= most_steps && stepped_count < stepped.size() && trap_after_next(machine, true)) {
       stepped[stepped_count++] = address;
     } else {
       entry->keep_copy(byte.pages());

@@ -12,8 +12,8 @@
 #include "driver/memory/allocations.hpp"
 #include "driver/telling/busy_pages.hpp"
 #include "driver/telling/call_site.hpp"
+#include "driver/telling/host_cpu.hpp"
 #include "driver/telling/tally.hpp"
-#include "driver/telling/x86_operands.hpp"
 #include "host/address_map.hpp"
 #include "report/text.hpp"
 
@@ -62,9 +62,9 @@ void examine_fault(const siginfo_t& signal, const mcontext_t& machine) {
           : std::array<std::uint64_t, 2>{reinterpret_cast<std::uintptr_t>(signal.si_addr)};
   const auto* address = std::ranges::find_if(addresses, is_device_address);
   // The program's handler may pass it on to an older one of ours.
-  thread_local std::pair<std::uint64_t, greg_t> last;
+  thread_local std::pair<std::uint64_t, std::uint64_t> last;
   if (address == addresses.end()) return;
-  const std::pair fault(*address, machine.gregs[REG_RIP]);
+  const std::pair fault(*address, instruction_address(machine));
   if (std::exchange(last, fault) == fault) return;
   try {
     tell_of_access(*address, machine);
@@ -118,7 +118,7 @@ void step_in_front(int number) {
 std::function<host::CallSite()> locate_fault(const mcontext_t& machine) {
   if (const std::optional<host::CallSite> in_python = python_call_site())
     return [site = *in_python] { return site; };
-  auto* const instruction = reinterpret_cast<std::byte*>(machine.gregs[REG_RIP]);
+  auto* const instruction = reinterpret_cast<std::byte*>(instruction_address(machine));
   std::vector<void*> calls = return_addresses();
   calls.erase(calls.begin(), std::ranges::find(calls, instruction));
   if (!calls.empty()) calls.front() = instruction + 1;  // As if it were a return address.

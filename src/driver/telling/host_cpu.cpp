@@ -1,9 +1,32 @@
-#include "driver/telling/x86_operands.hpp"
+#include "driver/telling/host_cpu.hpp"
 
+#include <csignal>
 #include <cstring>
 #include <string_view>
 
 namespace ptxemu::driver {
+
+#ifdef __aarch64__
+
+std::uint64_t instruction_address(const mcontext_t& machine) { return machine.pc; }
+
+std::array<std::uint64_t, 2> memory_operands(const mcontext_t& /*machine*/) { return {}; }
+
+// One of the records that follow the registers holds the fault's syndrome.
+bool is_write(const mcontext_t& machine) {
+  constexpr std::uint64_t write_not_read = 1 << 6;
+  esr_context record{};
+  for (const unsigned char* at = machine.__reserved;; at += record.head.size) {
+    std::memcpy(&record, at, sizeof record);
+    if (record.head.magic == ESR_MAGIC) return (record.esr & write_not_read) != 0;
+    if (record.head.size == 0) return false;
+  }
+}
+
+bool trap_after_next(mcontext_t& /*machine*/, bool /*wanted*/) { return false; }
+
+#else
+
 namespace {
 
 // In the order of their numbers in an instruction.
@@ -47,9 +70,11 @@ std::uint64_t effective_address(const std::uint8_t* code, unsigned extension, co
 
 }  // namespace
 
+std::uint64_t instruction_address(const mcontext_t& machine) { return machine.gregs[REG_RIP]; }
+
 std::array<std::uint64_t, 2> memory_operands(const mcontext_t& machine) {
-  const auto* code = reinterpret_cast<const std::uint8_t*>(machine.gregs[REG_RIP]);
-  if (static_cast<std::uint64_t>(machine.gregs[REG_RIP]) >> 47 != 0) return {};
+  const auto* code = reinterpret_cast<const std::uint8_t*>(instruction_address(machine));
+  if (instruction_address(machine) >> 47 != 0) return {};
   while (is_legacy_prefix(*code)) ++code;
   unsigned extension = *code >> 4 == 4 ? *code++ : 0;  // REX
   const std::uint64_t source = machine.gregs[REG_RSI], destination = machine.gregs[REG_RDI];
@@ -68,5 +93,15 @@ std::array<std::uint64_t, 2> memory_operands(const mcontext_t& machine) {
   }
   return {effective_address(code, extension, machine)};
 }
+
+bool is_write(const mcontext_t& machine) { return (machine.gregs[REG_ERR] & 2) != 0; }
+
+bool trap_after_next(mcontext_t& machine, bool wanted) {
+  constexpr greg_t trap_flag = 0x100;
+  machine.gregs[REG_EFL] = (machine.gregs[REG_EFL] & ~trap_flag) | (wanted ? trap_flag : 0);
+  return true;
+}
+
+#endif
 
 }  // namespace ptxemu::driver
