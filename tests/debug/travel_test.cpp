@@ -74,11 +74,13 @@ TEST(Travel, ForwardAndThenBackIsLessFarForward) {
     const auto in = device.upload(input), out = device.upload(zeros);
     const Kernel kernel = device.load(generate_program(seed)).kernel();
     std::vector<State> states;
+    std::vector<std::uint32_t> at_the_end;
     {
       Debugger debugger(kernel, config, std::array<Argument, 2>{in, out});
       for (Stop stop; (stop = debugger.forward(any_step)).reason == Stop::Reason::test;)
         states.emplace_back(debugger, stop.thread, out);
       ASSERT_TRUE(debugger.result()->clean());
+      at_the_end = out.download();
       for (int trial = 0; trial < 4; ++trial) {
         // The first trial goes back into the block before.
         std::size_t at = random() % states.size();
@@ -92,7 +94,7 @@ TEST(Travel, ForwardAndThenBackIsLessFarForward) {
     }
     ASSERT_EQ(out.download(), zeros);
     kernel.launch(config, in, out);
-    ASSERT_EQ(states.back().words, out.download());
+    ASSERT_EQ(at_the_end, out.download());
   }
 }
 

@@ -116,10 +116,8 @@ class CtaScreen final : public CtaObserver {
     heed(shared_->note(footprint, role_in_cta(footprint)), footprint);
   }
 
-  void touch_tensor(const Footprint& footprint) override {
-    if (screen_.known_.of_shared != Scrutiny::exact)
-      suspect(cta.watch->areas.shared(), *footprint.op, Scrutiny::exact);
-  }
+  void touch_tensor(const Footprint& footprint) override { leave_shared_to_checker(*footprint.op); }
+  void use_mbarrier(const engine::MbarrierUse& use) override { leave_shared_to_checker(*use.op); }
 
   void after(const Op& op, const Op* next) override {
     if (op.step->is(isa::Family::barrier) && next == &op + 1) pass_barrier(cta.active());
@@ -305,6 +303,10 @@ class CtaScreen final : public CtaObserver {
     if (is_batch_ && area.space == Space::global)
       return learn(*footprint.op, area, [](Lessons& lessons) { lessons.needs_single_ctas = true; });
     suspect(area, *footprint.op, Scrutiny::exact);
+  }
+
+  void leave_shared_to_checker(const Op& op) {
+    if (screen_.known_.of_shared != Scrutiny::exact) suspect(cta.watch->areas.shared(), op, Scrutiny::exact);
   }
 
   void suspect(const Area& area, const Op& op, Scrutiny needed) {

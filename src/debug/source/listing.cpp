@@ -1,6 +1,7 @@
 #include "debug/source/listing.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <set>
 #include <sstream>
@@ -86,6 +87,20 @@ Location Listing::locate(std::string_view file, int number) const {
   return location;
 }
 
+// As in gdb, a function's breakpoint lies after the code that puts its parameters in their places.
+std::uint32_t Listing::after_prologue(std::uint32_t first) const {
+  const auto only_moves = [](std::string_view text) {
+    return std::ranges::any_of(std::array{"ld.param", "mov.", "cvt", "st."},
+                               [&](const char* opcode) { return text.starts_with(opcode); });
+  };
+  std::uint32_t statement = first;
+  while (!place(statement).source.empty() && statement + 1 < statements_.size() &&
+         statements_[statement + 1].function == statements_[first].function &&
+         lines_of(statement)[0] == lines_of(first)[0] && only_moves(place(statement).text))
+    ++statement;
+  return statement;
+}
+
 Location Listing::locate_function(std::string_view name) const {
   const std::string typed = demangle(name);
   Location location;
@@ -98,7 +113,9 @@ Location Listing::locate_function(std::string_view name) const {
     std::string key = its.function;
     for (auto caller = inlined; caller != its.source.end() && ++caller != its.source.end();)
       key += fmt::format("\n{}:{}", caller->file, caller->line);
-    if (entered.insert(std::move(key)).second) location.statements.push_back(statement);
+    const bool is_inlined = key != its.function;
+    if (entered.insert(std::move(key)).second)
+      location.statements.push_back(is_inlined ? statement : after_prologue(statement));
   }
   if (typed.empty() || location.statements.empty())
     throw UsageError("the kernel calls no function `{}`", name);

@@ -46,6 +46,7 @@ class Listing {
   std::optional<std::filesystem::path> path_of(std::string_view file);
 
  private:
+  std::uint32_t after_prologue(std::uint32_t first) const;
   Location locate_function(std::string_view name) const;
 
   std::string module_;
