@@ -74,6 +74,11 @@ TEST(Mbarriers, AreUsedOnlyBetweenTheirInitAndTheirInval) {
         "bar.sync 0;", "mbarrier.inval after use of an mbarrier");
   check(START_BARRIER PASS_BARRIER("a", "0") ONE "{} @%p mbarrier.init.shared.b64 [full], 1;", "",
         "bar.sync 0;", "mbarrier.init after use of an mbarrier");
+  // The first lane of each warp signs off for it, and the last to do so invalidates the barrier.
+  check(START_BARRIER PASS_BARRIER("a", "0")
+        "and.b32 %a, %t, 31; setp.eq.u32 %p, %a, 0; @!%p ret; mov.u32 %a, %ctaid.x; mad.wide.u32 %at, %a, 4, %w;\n"
+        "atom.{}.cta.inc.u32 %a, [%at], 1; setp.eq.u32 %p, %a, 1; @%p mbarrier.inval.shared.b64 [full];",
+        "relaxed", "acq_rel", "mbarrier.inval after use");
   // Who has waited for the others' arrivals knows that they are over.
   check(START_BARRIER "mbarrier.arrive.shared.b64 _, [full]; @!%p ret; {} mbarrier.inval.shared.b64 [full];",
         "", "a: mbarrier.try_wait.parity.shared.b64 %p, [full], 0; @!%p bra a;", "mbarrier.inval after use");

@@ -1,11 +1,12 @@
 #include "checkers/race/mbarrier_lives.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace ptxemu::checkers {
 
-void MbarrierLives::note(const engine::MbarrierUse& use, const Order& order, std::uint32_t cluster_size,
-                         Judge& judge) {
+void MbarrierLives::note(const engine::MbarrierUse& use, const Order& order, std::uint32_t threads,
+                         std::uint32_t cluster_size, Judge& judge) {
   using engine::for_each_bit;
   const bool renews = use.op->step->is(isa::Family::mbarrier) && !use.op->step->effects().reads;
   const Stamp now{.cta = order.number(),
@@ -29,11 +30,17 @@ void MbarrierLives::note(const engine::MbarrierUse& use, const Order& order, std
   };
   judge.begin_access(nullptr);
   if (renews) {
-    for (const auto& [of_warp, lanes] : life.uses)
-      for_each_bit(lanes, [&, earlier = of_warp](std::uint32_t lane) {
-        require_after(earlier.of(earlier.thread + lane));
-      });
-    life = {now.of(now.thread + engine::lowest_bit(use.lanes))};
+    const Stamp renewal = now.of(now.thread + engine::lowest_bit(use.lanes));
+    for (const Use& old : life.uses) {
+      // One lane may sign off for its warp, as in the destructor of cuda::pipeline.
+      const auto signs_off = [&](std::uint32_t lane) {
+        return order.precedes(old.of_warp.of(old.of_warp.thread + lane), renewal.thread);
+      };
+      const auto lanes = std::views::iota(0U, std::min(engine::warp_size, threads - old.of_warp.thread));
+      if (std::ranges::none_of(lanes, signs_off))
+        require_after(old.of_warp.of(old.of_warp.thread + engine::lowest_bit(old.lanes)));
+    }
+    life = {renewal};
     return;
   }
   require_after(life.start);

@@ -13,7 +13,8 @@ namespace ptxemu::checkers {
 // Those of the CTAs that one host thread runs.
 class MbarrierLives {
  public:
-  void note(const engine::MbarrierUse& use, const Order& order, std::uint32_t cluster_size, Judge& judge);
+  void note(const engine::MbarrierUse& use, const Order& order, std::uint32_t threads,
+            std::uint32_t cluster_size, Judge& judge);
 
  private:
   // The last by each of those lanes.

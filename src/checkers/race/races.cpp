@@ -137,7 +137,7 @@ class CtaRaces final : public CtaObserver {
   }
 
   void use_mbarrier(const engine::MbarrierUse& use) override {
-    checker_.mbarriers.note(use, order_, races_.cluster_size, judge_);
+    checker_.mbarriers.note(use, order_, cta.launch->config.block.count(), races_.cluster_size, judge_);
   }
 
   void release(std::uint32_t warp, std::uint32_t lanes, engine::Phase into) override {
