@@ -39,18 +39,26 @@ Symbols symbols_of(const auto& all, auto wanted) {
 std::shared_ptr<const CheckedCode> check_ptx(image::Ptx ptx, const std::string& name,
                                              std::uint32_t first_line, const Gpu& gpu, const Driver& driver) {
   const Driver reader = ptx.compiled ? isa::for_machine_code(driver) : driver;
+  const bool is_one_program = ptx.texts.size() == 1 && !ptx.relocatable;
+  if (auto bodies = is_one_program && ptx.assembled ? validate::OnDemand::of(ptx.texts[0], name, gpu, reader)
+                                                    : nullptr) {
+    validate::Module bare = bodies->bare();
+    return std::make_shared<const CheckedCode>(std::move(bare), std::vector<std::string>(),
+                                               std::move(bodies));
+  }
   const std::vector<std::string_view> texts(ptx.texts.begin(), ptx.texts.end());
-  validate::Module module = texts.size() == 1 && !ptx.relocatable
-                                ? validate::check(texts[0], name, gpu, reader, first_line)
-                                : validate::link(texts, name, gpu, reader);
+  validate::Module module = is_one_program ? validate::check(texts[0], name, gpu, reader, first_line)
+                                           : validate::link(texts, name, gpu, reader);
   if (texts.size() == 1) ptx.texts.clear();
   return std::make_shared<const CheckedCode>(std::move(module), std::move(ptx.texts));
 }
 
 }  // namespace
 
-CheckedCode::CheckedCode(validate::Module checked, std::vector<std::string> parts)
-    : module(with_descriptors(std::move(checked))),
+CheckedCode::CheckedCode(validate::Module checked, std::vector<std::string> parts,
+                         std::unique_ptr<validate::OnDemand> bodies)
+    : on_demand(std::move(bodies)),
+      module(with_descriptors(std::move(checked))),
       units(std::move(parts)),
       kernels(symbols_of(module.functions, [](const auto& each) { return each.entry && each.defined; })),
       variables(symbols_of(module.variables, is_resident)) {}
@@ -72,6 +80,7 @@ std::shared_ptr<const CheckedCode> link_images(std::span<const std::string_view>
       image::Ptx ptx = image::ptx_for(image, name, gpu);
       std::ranges::move(ptx.texts, std::back_inserter(all.texts));
       all.compiled &= ptx.compiled;
+      all.assembled &= ptx.assembled;
       all.relocatable |= ptx.relocatable;
     } catch (const Error& error) {
       if (error.status() != Status::no_binary_for_gpu) throw;

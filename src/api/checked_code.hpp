@@ -12,6 +12,7 @@
 #include "ptxemu/gpu.hpp"
 #include "report/source_names.hpp"
 #include "validate/module.hpp"
+#include "validate/on_demand.hpp"
 
 namespace ptxemu::api {
 
@@ -22,8 +23,16 @@ struct Symbols {
 };
 
 struct CheckedCode {
-  CheckedCode(validate::Module checked, std::vector<std::string> parts);
+  CheckedCode(validate::Module checked, std::vector<std::string> parts,
+              std::unique_ptr<validate::OnDemand> bodies = {});
 
+  // These throw Error if a body that is read only now is refused.
+  const validate::Module& with_body_of(std::uint32_t kernel) const {
+    return on_demand ? on_demand->with_body_of(module.functions[kernel].name) : module;
+  }
+  const validate::Module& with_all_bodies() const { return on_demand ? on_demand->whole() : module; }
+
+  const std::unique_ptr<validate::OnDemand> on_demand;  // If there is one, the kernels of `module` are empty.
   const validate::Module module;
   const std::vector<std::string> units;  // Empty unless it was linked from several.
   const Symbols kernels;

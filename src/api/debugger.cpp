@@ -42,7 +42,7 @@ std::unique_ptr<api::LaunchTask> task_to_debug(const std::shared_ptr<api::Kernel
 
 lower::Inspectable lower_to_debug(const api::KernelState& kernel) {
   const host::DefaultFloatingPoint floating_point;
-  return lower::lower_inspectable(kernel.module.checked, kernel.function, kernel.module.placement);
+  return lower::lower_inspectable(kernel.checked, kernel.function, kernel.placement);
 }
 
 checkers::Checking checking_on(api::DeviceState& device) {

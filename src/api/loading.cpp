@@ -56,6 +56,20 @@ std::uint64_t relocated(const ModuleState& module, const validate::Relocation& r
 
 }  // namespace
 
+const lower::Placement& placement_for(ModuleState& module, const validate::Module& reading) {
+  if (&reading == &module.checked) return module.placement;
+  if (const auto known = module.placements.find(&reading); known != module.placements.end())
+    return known->second;
+  lower::Placement placement = module.placement;
+  placement.variables.assign(reading.variables.size(), 0);
+  auto resident = module.variables.begin();
+  for (std::size_t index = 0; index < reading.variables.size(); ++index) {
+    if (is_resident(reading.variables[index]))
+      placement.variables[index] = module.placement.variables[resident++->first];
+  }
+  return module.placements[&reading] = std::move(placement);
+}
+
 std::shared_ptr<ModuleState> load_module(const std::shared_ptr<DeviceState>& device,
                                          std::shared_ptr<const CheckedCode> code, const ModuleState* twin) {
   auto module = std::make_shared<ModuleState>(ModuleState{.device = device, .code = std::move(code)});

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 
 #include "api/describe.hpp"
@@ -46,10 +47,13 @@ std::uint32_t find_symbol(const api::Symbols& symbols, std::string_view wanted, 
 std::shared_ptr<api::KernelState> api::kernel_state(const std::shared_ptr<ModuleState>& module,
                                                     std::uint32_t function) {
   auto known = module->kernels.find(function);
-  if (known == module->kernels.end())
-    known =
-        module->kernels.emplace(function, KernelState{*module, function, describe(module->checked, function)})
-            .first;
+  if (known == module->kernels.end()) {
+    const validate::Module& checked = module->code->with_body_of(function);
+    known = module->kernels
+                .emplace(function, KernelState{*module, function, checked, placement_for(*module, checked),
+                                               describe(checked, function)})
+                .first;
+  }
   return {module, &known->second};
 }
 
@@ -68,10 +72,10 @@ std::size_t Module::address_bytes() const { return state_->checked.address_bits 
 const std::vector<Diagnostic>& Module::warnings() const {
   const std::lock_guard lock(state_->device->mutex);
   if (!state_->warnings) {
-    std::vector<Diagnostic> warnings = state_->checked.warnings;
-    const auto find = [&] {
-      return api::UnimplementedFinder().warnings_for(state_->checked, state_->device->gpu);
-    };
+    const validate::Module& whole =
+        api::within_host_memory([&] { return std::cref(state_->code->with_all_bodies()); });
+    std::vector<Diagnostic> warnings = whole.warnings;
+    const auto find = [&] { return api::UnimplementedFinder().warnings_for(whole, state_->device->gpu); };
     std::ranges::move(api::within_host_memory(find), std::back_inserter(warnings));
     state_->warnings = std::move(warnings);
   }

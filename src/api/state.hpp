@@ -74,6 +74,8 @@ struct ModuleState;
 struct KernelState {
   ModuleState& module;
   std::uint32_t function = 0;
+  const validate::Module& checked;    // A reading of the module that has this kernel's body,
+  const lower::Placement& placement;  // and where the variables of that lie.
   KernelInfo info;
   std::unique_ptr<const engine::Executable> code;        // From the first launch on.
   std::unique_ptr<checkers::CheckedKernel> watched;      // From the first that a checker looks at,
@@ -90,6 +92,7 @@ struct ModuleState {
   std::map<std::uint32_t, Memory> variables;  // By index in the checked module.
   std::vector<engine::Constant> constants;
 
+  std::map<const validate::Module*, lower::Placement> placements;  // For other readings than `checked`.
   std::map<std::uint32_t, KernelState> kernels;
   std::optional<std::vector<Diagnostic>> warnings;
   std::shared_ptr<Registers> registers;  // Like the code, they are shared with its copies on other devices.
@@ -97,6 +100,9 @@ struct ModuleState {
 
 // The caller holds the mutex.
 std::shared_ptr<KernelState> kernel_state(const std::shared_ptr<ModuleState>& module, std::uint32_t function);
+
+// Likewise. `reading` is one that the module's code has given.
+const lower::Placement& placement_for(ModuleState& module, const validate::Module& reading);
 
 // Gives the module's variables their memory and their first values. The managed ones are those of `twin`, if
 // given.

@@ -114,6 +114,7 @@ Ptx ptx_in(std::span<const Container> containers, const Gpu& gpu, auto wanted) {
     entries.push_back(entry);
     found.relocatable |= container.role == Container::Role::relocatable;
     found.compiled &= cubin != nullptr;
+    found.assembled &= std::ranges::count(container.entries, Entry::Kind::cubin, &Entry::kind) != 0;
     check_size(*entry);
     if (ptx != nullptr) check_size(bytes += ptx->bytes);
   }

@@ -27,6 +27,7 @@ struct Ptx {
   std::vector<std::string> texts;
   bool relocatable = false;  // Some text was made for a linker.
   bool compiled = true;      // For each text there is machine code, which the real GPU would take instead.
+  bool assembled = true;     // For each there is machine code for some GPU, so ptxas has taken it.
 };
 
 // The PTX that `gpu` gets from each container: one text for PTX or a fat binary; several for a host file with

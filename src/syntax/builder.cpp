@@ -170,7 +170,7 @@ void Builder::section_name(Match match) {
   const Expr& name = match.exprs.front();
   pending_.section_arguments = {name};
   in_debug_str_ = name.text == debug_str_section;
-  if (in_debug_str_) debug_labels_.try_emplace(debug_str_section, 0);
+  if (in_debug_str_) debug_strings_.labels.try_emplace(debug_str_section, 0);
 }
 
 void Builder::sample(const Expr& content) {
@@ -183,25 +183,20 @@ void Builder::sample(const Expr& content) {
 
 void Builder::section_label(Match match) {
   sample(match.exprs.front());
-  if (in_debug_str_) debug_labels_.try_emplace(match.exprs.front().text, debug_str_.size());
+  if (in_debug_str_) debug_strings_.labels.try_emplace(match.exprs.front().text, debug_strings_.bytes.size());
 }
 
 void Builder::section_data(Match match) {
   sample(match.exprs.front());
   for (const Expr& value : match.exprs.subspan(1)) {
     if (value.size > 0) sample(value);
-    if (in_debug_str_) debug_str_ += static_cast<char>(value.size == 1 ? -value.first->bits : value.bits);
+    if (in_debug_str_)
+      debug_strings_.bytes += static_cast<char>(value.size == 1 ? -value.first->bits : value.bits);
   }
 }
 
 void Builder::section(Match match) {
   emit(Directive{match.exprs.front().text, arena_.take(pending_.section_arguments)}, match.text);
-}
-
-std::string Builder::debug_string(std::string_view label, std::uint32_t offset) const {
-  const auto found = debug_labels_.find(label);
-  if (found == debug_labels_.end() || found->second + offset >= debug_str_.size()) return {};
-  return debug_str_.c_str() + found->second + offset;
 }
 
 }  // namespace ptxemu::syntax

@@ -6,9 +6,9 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "syntax/debug_strings.hpp"
 #include "syntax/expr_stack.hpp"
 #include "syntax/lines.hpp"
 #include "syntax/tree.hpp"
@@ -68,7 +68,7 @@ class Builder {
   void section_data(Match match);   // type values...
   void section(Match match);        // word
 
-  std::string debug_string(std::string_view label, std::uint32_t offset) const;
+  DebugStrings& debug_strings() { return debug_strings_; }
 
  private:
   struct OpenFunction {
@@ -104,8 +104,7 @@ class Builder {
   unsigned block_depth_ = 0;
 
   bool in_debug_str_ = false;
-  std::string debug_str_;
-  std::unordered_map<std::string_view, std::size_t> debug_labels_;
+  DebugStrings debug_strings_;
 };
 
 }  // namespace ptxemu::syntax

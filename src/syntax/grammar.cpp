@@ -245,8 +245,15 @@ constexpr auto body_statement_def = called("an instruction, a label, a declarati
     | on(&Builder::function)[on(&Builder::header)[prototype | (-linkage >> func_header)] >> semicolon]
     | on(&Builder::label)[name >> ":"_t]];
 
+// After an opening brace.
+constexpr Scanned omission{{}, [](Parse& parse, Cursor& cursor, const Token&) {
+  const auto found = std::ranges::lower_bound(parse.omitted, cursor.place, {}, &std::string_view::data);
+  if (found != parse.omitted.end() && found->data() == cursor.place) cursor.place += found->size();
+  return true;
+}};
+
 constexpr auto function = on(&Builder::header)[-linkage >> (entry_header | func_header)]
-                       >> -(on(&Builder::body)["{"_t >> *body_statement >> "}"_t] | semicolon);
+                       >> -(on(&Builder::body)["{"_t >> omission >> *body_statement >> "}"_t] | semicolon);
 
 // ---- Module scope
 
@@ -255,7 +262,7 @@ constexpr auto reference = (name | word) >> -(  suffix(Kind::add)["+"_t >> integ
                                               | suffix(Kind::subtract)["-"_t >> name]);
 
 constexpr auto section =
-       ".section"_kept >> on(&Builder::section_name)[called("the name of a section")[word]] >> "{"_t
+       ".section"_kept >> on(&Builder::section_name)[called("the name of a section")[word]] >> "{"_t >> omission
     >> *(  on(&Builder::section_data)[one_of(data_types, "a type from .b8 to .b64") >> (datum % comma | reference)]
          | on(&Builder::section_label)[name >> ":"_t])
     >> "}"_t;

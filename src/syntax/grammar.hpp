@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,8 +31,9 @@ struct Parse {
   Arena arena;
   ExprStack stack{arena};
   Builder builder{arena, lines};
-  unsigned nesting = 0;               // Of the grammar's recursion.
-  std::deque<std::string> spellings;  // Of instructions that have blanks before a modifier.
+  unsigned nesting = 0;                       // Of the grammar's recursion.
+  std::deque<std::string> spellings;          // Of instructions that have blanks before a modifier.
+  std::span<const std::string_view> omitted;  // See Parser.
 
   // To explain an error, its statement is parsed again with these set: where the token at fault starts, and
   // all that was tried there.

@@ -8,6 +8,13 @@ namespace {
 
 std::uint32_t newlines_in(std::string_view text) {
   std::uint32_t count = 0;
+  // A loop of fixed length becomes vector code.
+  constexpr std::size_t stride = 128;
+  for (; text.size() >= stride; text.remove_prefix(stride)) {
+    std::uint8_t found = 0;
+    for (std::size_t at = 0; at < stride; ++at) found += text[at] == '\n' ? 1 : 0;
+    count += found;
+  }
   for (std::size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1)) ++count;
   return count;
 }

@@ -78,8 +78,10 @@ struct Parser::State {
   Parse parse;
 };
 
-Parser::Parser(std::string_view text, std::uint32_t first_line)
-    : state_(std::make_unique<State>(text, first_line)) {}
+Parser::Parser(std::string_view text, std::uint32_t first_line, std::span<const std::string_view> omitted)
+    : state_(std::make_unique<State>(text, first_line)) {
+  state_->parse.omitted = omitted;
+}
 
 Parser::~Parser() = default;
 
@@ -98,8 +100,6 @@ const Statement* Parser::next() {
 
 const Lines& Parser::lines() const { return state_->parse.lines; }
 
-std::string Parser::debug_string(std::string_view label, std::uint32_t offset) const {
-  return state_->parse.builder.debug_string(label, offset);
-}
+DebugStrings& Parser::debug_strings() { return state_->parse.builder.debug_strings(); }
 
 }  // namespace ptxemu::syntax

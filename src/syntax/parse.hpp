@@ -6,10 +6,12 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
+#include "syntax/debug_strings.hpp"
 #include "syntax/lines.hpp"
 #include "syntax/tree.hpp"
 
@@ -54,8 +56,10 @@ std::optional<std::string_view> find_non_ascii(std::string_view text);
 // It does not ask for any order of statements: that `.version` comes first is the validator's rule.
 class Parser {
  public:
-  // The text must outlive the parser, and hold no NUL.
-  explicit Parser(std::string_view text, std::uint32_t first_line = 1);
+  // The text must outlive the parser, and hold no NUL. It passes over `omitted`, which are some of
+  // what find_insides gives.
+  explicit Parser(std::string_view text, std::uint32_t first_line = 1,
+                  std::span<const std::string_view> omitted = {});
   ~Parser();
   Parser(const Parser&) = delete;
   Parser& operator=(const Parser&) = delete;
@@ -67,9 +71,8 @@ class Parser {
   // Knows the #line directives that have been read so far.
   const Lines& lines() const;
 
-  // The string at `label + offset` in a .debug_str section that has been read; empty if there is none.
-  // Compilers put that section last.
-  std::string debug_string(std::string_view label, std::uint32_t offset) const;
+  // Of the sections that have been read. Compilers put them last.
+  DebugStrings& debug_strings();
 
  private:
   struct State;

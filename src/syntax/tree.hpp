@@ -138,7 +138,7 @@ struct Loc {
   };
 
   Place place;
-  std::string_view function_label;  // Empty unless it is inlined. See Parser::debug_string.
+  std::string_view function_label;  // Empty unless it is inlined. See DebugStrings.
   std::uint32_t function_offset = 0;
   Place inlined_at;
 };

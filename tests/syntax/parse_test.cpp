@@ -187,8 +187,8 @@ TEST(Parser, FindsTheNameOfAnInlinedFunction) {
   const Loc loc = std::get<Loc>(next_function(parser).body[0].what);
   EXPECT_EQ(loc.inlined_at.line, 5U);
   parser.next();
-  EXPECT_EQ(parser.debug_string(loc.function_label, loc.function_offset), "fg");
-  EXPECT_EQ(parser.debug_string("b", 4), "");
+  EXPECT_EQ(parser.debug_strings().at(loc.function_label, loc.function_offset), "fg");
+  EXPECT_EQ(parser.debug_strings().at("b", 4), "");
 }
 
 TEST(Parser, StopsAtTheTokenThatPtxasNames) {

@@ -178,7 +178,7 @@ std::optional<Objection> check_residence(const Gpu& gpu, const KernelState& kern
 std::optional<std::uint32_t> registers_of(const KernelState& kernel) {
   ModuleState& module = kernel.module;
   const std::lock_guard lock(module.device->mutex);
-  return module.registers->of(kernel.function, module.checked, module.code->units);
+  return module.registers->of(kernel.function, kernel.checked, module.code->units);
 }
 
 std::uint32_t most_threads_with(const Gpu& gpu, std::optional<std::uint32_t> registers) {

@@ -18,7 +18,7 @@ checkers::CheckedKernel& watched_kernel(KernelState& kernel, bool optimise) {
     const host::DefaultFloatingPoint floating_point;
     const ModuleState& module = kernel.module;
     kept = std::make_unique<checkers::CheckedKernel>(
-        lower::lower(module.checked, kernel.function, module.placement,
+        lower::lower(kernel.checked, kernel.function, kernel.placement,
                      {.optimise = optimise, .preloads = optimise}),
         module.device->gpu.sm, module.device->mode);
   }
@@ -39,7 +39,7 @@ const engine::Executable& unwatched_code(KernelState& kernel) {
     const host::DefaultFloatingPoint floating_point;
     const ModuleState& module = kernel.module;
     kernel.code = std::make_unique<engine::Executable>(
-        lower::lower(module.checked, kernel.function, module.placement, {.preloads = true}),
+        lower::lower(kernel.checked, kernel.function, kernel.placement, {.preloads = true}),
         module.device->gpu.sm, module.device->mode);
   }
   return *kernel.code;
@@ -59,7 +59,7 @@ engine::Launch for_engine(const KernelState& kernel, const engine::Executable& c
           .memory = device.memory,
           .parameters = parameters,
           .constants = module.constants,
-          .placement = module.placement,
+          .placement = kernel.placement,
           .cluster = cluster.value_or(Dim3{}),
           .explicit_cluster = cluster.has_value(),
           .resident_ctas = per_sm * config.sm_count.value_or(device.gpu.sm_count),
@@ -115,7 +115,7 @@ LaunchTask::~LaunchTask() { end_run(); }
 checkers::Actor LaunchTask::actor() const {
   const ModuleState& module = kernel_->module;
   return {.name = module.checked.functions[kernel_->function].name,
-          .module = {module.code, &module.checked},
+          .module = {module.code, &kernel_->checked},
           .stream = account_.stream,
           .origin = config_.origin,
           .device = device_.memory.number,

@@ -102,7 +102,9 @@ void count_unfinished_launches(host::Tally& tally, const host::Suppressions& sup
 }
 
 std::string summary_of(const host::Tally& tally, const std::string& capture) {
-  std::string text = tally.launches == 0 ? "ptxemu: no kernel was launched, so nothing was checked\n" : "";
+  const auto is_taken = [](const host::Tally::Running& launch) -> bool { return launch.taken; };
+  const bool has_launched = tally.launches != 0 || std::ranges::any_of(tally.running, is_taken);
+  std::string text = !has_launched ? "ptxemu: no kernel was launched, so nothing was checked\n" : "";
   text += times_text(tally.times) + sample_text(tally);
   for (const auto& note : tally.notes.first) {
     if (!note.text.get().empty()) text += fmt::format("ptxemu: {}\n", note.text.get());

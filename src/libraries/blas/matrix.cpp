@@ -25,6 +25,12 @@ struct BFloat {
   std::uint16_t bits;
 };
 
+#ifdef __aarch64__
+using Half = __fp16;  // There, GCC 12 has no _Float16 in C++.
+#else
+using Half = _Float16;
+#endif
+
 // Calls `use` with a value of the type that an element has, or each of its two parts.
 template <class Use>
 auto with_part_type(Type type, const Use& use) {
@@ -34,7 +40,7 @@ auto with_part_type(Type type, const Use& use) {
     case Type::f64:
       return use(double{});
     case Type::f16:
-      return use(_Float16{});
+      return use(Half{});
     case Type::bf16:
       return use(BFloat{});
     case Type::i8:

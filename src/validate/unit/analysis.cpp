@@ -60,7 +60,7 @@ std::string unescaped_path(std::string_view written) {
   return path;
 }
 
-void name_sources(const syntax::Parser& parser, Unit& unit) {
+void name_sources(const syntax::DebugStrings& strings, Unit& unit) {
   std::map<int, std::string>& files = unit.module.files;
   // The numbers of a later text go on from those of the earlier ones.
   const auto first = static_cast<std::uint32_t>(files.empty() ? 0 : files.rbegin()->first + 1LL);
@@ -71,7 +71,7 @@ void name_sources(const syntax::Parser& parser, Unit& unit) {
     if (const auto file = files.find(static_cast<int>(first + origin.file)); file != files.end())
       source.file = file->second;
     if (!origin.function_label.empty())
-      source.function = parser.debug_string(origin.function_label, origin.function_offset);
+      source.function = strings.at(origin.function_label, origin.function_offset);
   }
 }
 
@@ -131,9 +131,10 @@ void check_convention(Unit& unit) {
 }
 
 // `text` is a part of the module's.
-void read_text(std::string_view text, std::uint32_t first_line, bool last, Program& program) {
+void read_text(std::string_view text, std::uint32_t first_line, bool last, Program& program,
+               Omissions omissions = {}) {
   Analysis& analysis = program.analysis;
-  syntax::Parser parser(text, first_line);
+  syntax::Parser parser(text, first_line, omissions.insides);
   Unit unit(program, text, parser.lines());
   if (const auto byte = syntax::find_non_ascii(text)) analysis.at_non_ascii = unit.reporter.at(*byte);
   try {
@@ -144,7 +145,10 @@ void read_text(std::string_view text, std::uint32_t first_line, bool last, Progr
     } catch (const syntax::SyntaxError& error) {
       unit.reporter.syntax_error(error);
     }
-    name_sources(parser, unit);
+    syntax::DebugStrings& strings =
+        omissions.strings != nullptr ? *omissions.strings : parser.debug_strings();
+    if (&strings == omissions.strings && strings.labels.empty()) strings = std::move(parser.debug_strings());
+    name_sources(strings, unit);
     if (analysis.problems.empty()) join_to_earlier_texts(unit);
     if (last && analysis.problems.empty()) settle_declarations(unit);
     if (last && analysis.problems.empty()) check_convention(unit);
@@ -192,12 +196,23 @@ Analysis analyse_together(std::span<const std::string_view> texts, const std::st
   return std::move(program.analysis);
 }
 
+}  // namespace
+
+Analysis analyse_without(std::shared_ptr<const std::string> text, const std::string& name,
+                         Omissions omissions) {
+  const host::DefaultFloatingPoint floating_point;
+  Program program{.linking = Linking::whole};
+  Module& module = program.analysis.module;
+  module.name = name;
+  module.text = std::move(text);
+  read_text(*module.text, 1, true, program, omissions);
+  return std::move(program.analysis);
+}
+
 Module accepted(Analysis analysis, const Gpu& gpu, const Driver& driver) {
   if (auto refusal = judge(analysis, gpu, driver)) throw *std::move(refusal);
   return std::move(analysis.module);
 }
-
-}  // namespace
 
 Analysis analyse(std::string_view text, const std::string& name, Linking linking, std::uint32_t first_line) {
   return analyse_together({&text, 1}, name, linking, first_line);

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +13,7 @@
 #include "isa/platforms/targets.hpp"
 #include "ptxemu/gpu.hpp"
 #include "ptxemu/status.hpp"
+#include "syntax/debug_strings.hpp"
 #include "validate/module.hpp"
 
 namespace ptxemu::validate {
@@ -77,6 +80,16 @@ enum class Linking : std::uint8_t {
 Analysis analyse(std::string_view text, const std::string& name, Linking linking = Linking::whole,
                  std::uint32_t first_line = 1);
 
+// What a reading passes over.
+struct Omissions {
+  std::span<const std::string_view> insides;  // As syntax::Parser takes them.
+  syntax::DebugStrings* strings = nullptr;    // The first reading leaves its own there, for later ones.
+};
+
+// Of a whole program, whose text it shares. That holds no NUL.
+Analysis analyse_without(std::shared_ptr<const std::string> text, const std::string& name,
+                         Omissions omissions);
+
 // The first gate that a module does not pass.
 enum class Refusal : std::uint8_t {
   none,
@@ -100,5 +113,8 @@ Verdict verdict(const Analysis& analysis, const Gpu& gpu, const Driver& driver);
 
 // The same in words, with the driver's log; nothing if the module loads.
 std::optional<Error> judge(const Analysis& analysis, const Gpu& gpu, const Driver& driver);
+
+// Throws what `judge` gives.
+Module accepted(Analysis analysis, const Gpu& gpu, const Driver& driver);
 
 }  // namespace ptxemu::validate
