@@ -29,30 +29,31 @@ void MbarrierLives::note(const engine::MbarrierUse& use, const Order& order, std
     });
   };
   judge.begin_access(nullptr);
+  const Stamp own = now.of(now.thread + engine::lowest_bit(use.lanes));
+  const auto first_thread_of = [](const Stamp& stamp) {
+    return stamp.thread / engine::warp_size * engine::warp_size;
+  };
   if (renews) {
-    const Stamp renewal = now.of(now.thread + engine::lowest_bit(use.lanes));
-    for (const Use& old : life.uses) {
+    for (const Stamp& old : life.uses) {
       // One lane may sign off for its warp, as in the destructor of cuda::pipeline.
-      const auto signs_off = [&](std::uint32_t lane) {
-        return order.precedes(old.of_warp.of(old.of_warp.thread + lane), renewal.thread);
-      };
-      const auto lanes = std::views::iota(0U, std::min(engine::warp_size, threads - old.of_warp.thread));
-      if (std::ranges::none_of(lanes, signs_off))
-        require_after(old.of_warp.of(old.of_warp.thread + engine::lowest_bit(old.lanes)));
+      const auto signs_off = [&](std::uint32_t thread) { return order.precedes(old.of(thread), own.thread); };
+      const std::uint32_t first = first_thread_of(old);
+      if (std::ranges::none_of(std::views::iota(first, std::min(first + engine::warp_size, threads)),
+                               signs_off))
+        require_after(old);
     }
-    life = {renewal};
+    life = {own};
     return;
   }
   require_after(life.start);
 
-  std::uint32_t lanes = use.lanes;
-  for (Use& old : life.uses) {
-    if (old.of_warp.cta != now.cta || old.of_warp.thread != now.thread) continue;
-    if (old.of_warp.time == now.time && old.of_warp.op == now.op) lanes |= old.lanes;
-    old.lanes &= ~lanes;
-  }
-  std::erase_if(life.uses, [](const Use& old) { return old.lanes == 0; });
-  life.uses.push_back({now, lanes});
+  const auto is_of_this_warp = [&](const Stamp& old) {
+    return old.cta == now.cta && first_thread_of(old) == now.thread;
+  };
+  const auto known = std::find_if(life.uses.rbegin(), life.uses.rend(), is_of_this_warp);
+  if (known == life.uses.rend()) return life.uses.push_back(own);
+  *known = life.uses.back();
+  life.uses.back() = own;
 }
 
 }  // namespace ptxemu::checkers

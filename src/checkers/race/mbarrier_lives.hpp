@@ -17,14 +17,9 @@ class MbarrierLives {
             std::uint32_t cluster_size, Judge& judge);
 
  private:
-  // The last by each of those lanes.
-  struct Use {
-    Stamp of_warp;
-    std::uint32_t lanes = 0;
-  };
   struct Life {
     Stamp start;
-    std::vector<Use> uses;
+    std::vector<Stamp> uses;  // The last by each warp. The newest of them is at the back.
   };
 
   boost::unordered_flat_map<const std::byte*, Life> lives_;
