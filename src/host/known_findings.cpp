@@ -75,6 +75,12 @@ constexpr auto known_findings = std::to_array<KnownFinding>({
      .message = "race in global memory: *",
      .reason = "a node's second child to finish reads the first's bounds after an atomic, with no fence of "
                "its own"},
+    {.owner = "Warp's count of finite elements' nodes",
+     .kernel = "_scatter_node_counts_+([0-9a-f])_cuda_kernel_forward",
+     .message = "race in global memory: *",
+     .one = {.instruction = "@(atom|red)?(.global).add.[us]32 *, -1;"},
+     .other = {.instruction = "ld?(.global).[usb]32 *"},
+     .reason = "the last node takes itself off the count, and either value tells the other threads the same"},
     {.owner = "cuBQL, Warp's builder of trees",
      .kernel = "_ZN5cuBQL*",
      .message = "race in @(global|shared) memory: *",

@@ -301,6 +301,24 @@ TEST_F(Graphs, AUserObjectGoesWithItsLastReference) {
   is_gone.wait(false);
 }
 
+// Warp pauses a capture in this way, and knows its allocations by that id.
+TEST_F(Graphs, ACaptureThatGoesOnIntoItsGraphKeepsItsId) {
+  const auto id_at_end = [&](Handle& captured) {
+    int status = 0;
+    std::uint64_t id = 0;
+    succeed("cudaStreamGetCaptureInfo", stream, &status, &id, nullptr, nullptr, nullptr, nullptr);
+    captured = last<Handle>("cudaStreamEndCapture", stream);
+    return id;
+  };
+  Handle paused = nullptr, other = nullptr;
+  succeed("cudaStreamBeginCapture", stream, 0);
+  const std::uint64_t id = id_at_end(paused);
+  succeed("cudaStreamBeginCapture", stream, 0);
+  same(id_at_end(other) == id, false);
+  succeed("cudaStreamBeginCaptureToGraph", stream, paused, nullptr, nullptr, 0, 0);
+  same(id_at_end(paused), id);
+}
+
 TEST_F(Graphs, ACaptureGoesOnFromGivenNodesAndEdges) {
   Handle root = add("cudaGraphAddKernelNode", affine_by(1, 0)), side = add("cudaGraphAddEmptyNode"),
          in = nullptr;

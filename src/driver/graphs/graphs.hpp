@@ -63,6 +63,7 @@ struct Graph : Object {
   std::vector<std::shared_ptr<Condition>> conditions;
   std::map<UserObject*, unsigned> references;
   std::uint64_t id = next_id();
+  std::uint64_t capture_id = next_id();  // A capture that goes on into this graph is the same sequence.
   unsigned nodes_made = 0, memory_nodes = 0;
   Executable* instance = nullptr;  // The last, which may have been destroyed.
 };

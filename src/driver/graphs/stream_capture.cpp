@@ -57,8 +57,9 @@ void begin_capture(Stream& stream, Graph* graph, CaptureMode mode) {
   require(mode >= CaptureMode::global && mode <= CaptureMode::relaxed);
   require(!stream.legacy, status::capture_unsupported);
   require(!stream.capture, status::illegal_state);
-  stream.capture = std::make_shared<StreamCapture>(
-      StreamCapture{graph ? graph : state().objects.make<Graph>(), !graph, mode, {&stream}});
+  Graph* const into = graph ? graph : state().objects.make<Graph>();
+  stream.capture =
+      std::make_shared<StreamCapture>(StreamCapture{into, !graph, mode, {&stream}, into->capture_id});
   stream.place_in_capture = 0;
   note_capture(context, stream.capture);
   if (stream.green) note_capture(*stream.green, stream.capture);
@@ -151,6 +152,7 @@ PTXEMU_ENTRY Status cuStreamBeginRecaptureToGraph(Stream* handle, CaptureMode mo
   return enter([&] {
     Stream& stream = stream_of(handle);
     begin_capture(stream, &graph_of(graph), mode);
+    stream.capture->id = graph->capture_id = next_id();
     stream.capture->again = {graph->nodes.to_vector(), hears, data};
     graph->release_all();
   });

@@ -24,9 +24,9 @@ struct StreamCapture {
   bool owns_graph;
   CaptureMode mode;
   std::vector<Stream*> streams;  // The one that began it, then those that have joined.
+  std::uint64_t id;
   bool invalidated = false;
   std::thread::id thread = std::this_thread::get_id();
-  std::uint64_t id = next_id();
   std::optional<Recapture> again{};
 };
 
