@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "cli/device_options.hpp"
-#include "cli/run_syntax.hpp"
+#include "cli/run/syntax.hpp"
 #include "host/programs.hpp"
 #include "report/kernel_names.hpp"
 #include "report/text.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/launch_words.hpp"
+#include "cli/run/launch_words.hpp"
 #include "debug/target.hpp"
 
 namespace ptxemu::cli {

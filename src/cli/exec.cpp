@@ -13,7 +13,7 @@
 #include "cli/exec/results.hpp"
 #include "cli/exec/summary.hpp"
 #include "cli/exec/tally_file.hpp"
-#include "cli/run_syntax.hpp"
+#include "cli/run/syntax.hpp"
 #include "cli/subcommands.hpp"
 #include "host/device_count.hpp"
 #include "host/environment.hpp"

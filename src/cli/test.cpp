@@ -11,7 +11,7 @@
 #include <sstream>
 
 #include "cli/device_options.hpp"
-#include "cli/run_syntax.hpp"
+#include "cli/run/syntax.hpp"
 #include "cli/sarif.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"

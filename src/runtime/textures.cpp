@@ -8,11 +8,13 @@ namespace {
 constexpr Status invalid_filter_setting{26};
 constexpr Status invalid_norm_setting{27};
 
-// As much of it as both releases have.
+// As much of it as both releases have. The gaps are members so that they are given back as zeros.
 struct ResourceRequest {
   Resource::Type type;
+  unsigned first_gap = 0;
   Address place;
   ChannelLayout layout;
+  unsigned second_gap = 0;
   std::size_t width, height, pitch;
 };
 
@@ -83,7 +85,12 @@ Status give_resource_request(ResourceRequest* request, Address handle) {
     check(ask_driver(&resource, handle));
     const ChannelLayout layout =
         resource.type >= Resource::Type::linear ? channel_layout(resource.format) : ChannelLayout{};
-    out(request) = {resource.type, resource.place, layout, resource.width, resource.height, resource.pitch};
+    out(request) = {.type = resource.type,
+                    .place = resource.place,
+                    .layout = layout,
+                    .width = resource.width,
+                    .height = resource.height,
+                    .pitch = resource.pitch};
     return Status::success;
   });
 }

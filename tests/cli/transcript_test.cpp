@@ -4,7 +4,7 @@
 // `title="NAME"` is written to that file. In a `console` block, "$ " begins a command for bash, which goes on
 // after a backslash. The lines below are its two outputs, and then `[exit N]` unless N is 0. In them, `...`
 // stands for any text. A page is skipped from a block marked `needs="PROGRAM"` on, if that program is not
-// installed.
+// installed. A build with a sanitizer leaves out a block marked `size="large"`.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -106,8 +106,10 @@ TEST_P(Page, ShowsWhatItsCommandsPrint) {
     const std::string needed = fence_attribute(fence, "needs");
     if (!needed.empty() && !host::find_program(needed))
       GTEST_SKIP() << "the rest of " << GetParam() << " needs " << needed;
+    if (PTXEMU_SANITIZED && needed == "nvcc") GTEST_SKIP() << "nvcc links no sanitizer";
     if (const std::string name = fence_attribute(fence, "title"); !name.empty()) write(name, block);
     if (!fence.starts_with("```console")) continue;
+    if (PTXEMU_SANITIZED && fence_attribute(fence, "size") == "large") continue;
     for (const ShownCommand& command : commands_in(block)) {
       const std::string output = output_of(command.text);
       const bool same_ending = (output.find("[exit ") == std::string::npos) ==
@@ -134,7 +136,8 @@ std::vector<std::string> transcript_pages() {
 
 INSTANTIATE_TEST_SUITE_P(Transcripts, Page, testing::ValuesIn(transcript_pages()), [](const auto& page) {
   std::string name = std::filesystem::path(page.param).replace_extension();
-  std::ranges::replace_if(name, [](unsigned char c) { return !std::isalnum(c); }, '_');
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return !std::isalnum(c); }, '_');
   return name;
 });
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "cli/run_syntax.hpp"
+#include "cli/run/syntax.hpp"
 #include "suite/data/contents.hpp"
 #include "suite/errors.hpp"
 

@@ -63,6 +63,27 @@ def test_a_terminal_edits_lines_and_interrupts_a_run(tmp_path):
     assert child.wait() == 0
 
 
+@pytest.fixture
+def mended_client(monkeypatch):
+    """Where dap-python 0.5.0 departs from the protocol, it is given what it wants."""
+    handler = dap.handler.Handler
+    handle_response, handle_event = handler.handle_response, handler.handle_event
+
+    def take_response(self, response):
+        response.body = response.body or response.model_dump()  # It looks there for the response's own members.
+        for each in response.body.get("breakpoints", []):
+            each.setdefault("id", 0)  # The protocol needs none.
+        return handle_response(self, response)
+
+    def take_event(self, event):
+        if event.body and "hitBreakpointIds" in event.body:  # The protocol has numbers.
+            event.body["hitBreakpointIds"] = [f"{each:d}" for each in event.body["hitBreakpointIds"]]
+        return handle_event(self, event)
+
+    monkeypatch.setattr(handler, "handle_response", take_response)
+    monkeypatch.setattr(handler, "handle_event", take_event)
+
+
 class Editor:
     """The client checks each message against the protocol's types."""
 
@@ -100,7 +121,7 @@ class Editor:
 
 
 @pytest.fixture
-def editor():
+def editor(mended_client):
     opened = Editor()
     with opened.process:
         yield opened

@@ -17,7 +17,7 @@ Journey::~Journey() {
   try {
     end_walk();
     trail_.go_to(subject_.epochs.first);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): what was not kept cannot be put back.
+  } catch (...) {  // NOLINT(bugprone-empty-catch): what was not kept cannot be put back.
   }
 }
 

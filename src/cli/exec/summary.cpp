@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "cli/statistics.hpp"
+#include "cli/run/statistics.hpp"
 #include "cli/vocabulary.hpp"
 #include "host/files.hpp"
 #include "host/suppressions.hpp"

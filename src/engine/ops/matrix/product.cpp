@@ -145,7 +145,8 @@ void Product::take_lasting_a(Cta& cta, const Op& op, Work& work, const View* reg
   work.a.arranged = work.a.planes + planes;
   bool is_same = (kept.warps >> warp & 1) != 0;
   for (std::size_t index = 0; is_same && index < a_registers_; ++index)
-    is_same = std::memcmp(words + index, registers[index].warp<std::byte>(warp), sizeof(Plane)) == 0;
+    is_same = std::memcmp(reinterpret_cast<const std::byte*>(words + index),
+                          registers[index].warp<std::byte>(warp), sizeof(Plane)) == 0;
   if (is_same) return;
   for (std::size_t index = 0; index < a_registers_; ++index)
     std::memcpy(words + index, registers[index].warp<std::byte>(warp), sizeof(Plane));

@@ -1,4 +1,4 @@
-#include "cli/run_outputs.hpp"
+#include "cli/run/outputs.hpp"
 
 #include <fmt/core.h>
 

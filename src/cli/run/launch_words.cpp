@@ -1,8 +1,8 @@
-#include "cli/launch_words.hpp"
+#include "cli/run/launch_words.hpp"
 
 #include <utility>
 
-#include "cli/run_syntax.hpp"
+#include "cli/run/syntax.hpp"
 #include "suite/input.hpp"
 
 namespace ptxemu::cli {

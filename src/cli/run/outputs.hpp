@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/run_syntax.hpp"
+#include "cli/run/syntax.hpp"
 #include "cli/vocabulary.hpp"
 #include "suite/claims.hpp"
 #include "suite/data/workspace.hpp"

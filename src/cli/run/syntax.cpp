@@ -1,4 +1,4 @@
-#include "cli/run_syntax.hpp"
+#include "cli/run/syntax.hpp"
 
 #include <boost/algorithm/string/trim.hpp>
 #include <cctype>

@@ -1,11 +1,11 @@
-#include "cli/trace.hpp"
+#include "cli/run/trace.hpp"
 
 #include <fmt/core.h>
 
 #include <string_view>
 #include <utility>
 
-#include "cli/run_syntax.hpp"
+#include "cli/run/syntax.hpp"
 #include "cli/vocabulary.hpp"
 
 namespace ptxemu::cli {

@@ -1,4 +1,4 @@
-#include "cli/statistics.hpp"
+#include "cli/run/statistics.hpp"
 
 #include <fmt/core.h>
 
