@@ -149,6 +149,35 @@ TEST(Uninitialized, ValuesAreReportedWhereTheyMatter) {
         "1", "0", "goes into an atomic"}});
 }
 
+// None of these is arithmetic.
+constexpr std::array ways_to_a_predicate{
+    "cvt.u64.u32 %at, %a; isspacep.shared %p, %at;",
+    "cvt.u64.u32 %at, %a; cvta.shared.u64 %at, %at; setp.eq.u64 %p, %at, 0;",
+    "mapa.shared::cluster.u32 %a, %a, 0; setp.eq.u32 %p, %a, 7;",
+    "getctarank.shared::cluster.u32 %a, %a; setp.eq.u32 %p, %a, 7;",
+    "cvt.u64.u32 %at, %a; mbarrier.pending_count.b64 %a, %at; setp.eq.u32 %p, %a, 7;"};
+
+TEST(Uninitialized, ValuesAreFollowedThroughInstructionsThatAreNoArithmetic) {
+  for (const std::string way : ways_to_a_predicate) {
+    const std::string body = "ld.u32 %a, [{}];" + way + "@%p exit; st.u32 [%w], 1;";
+    check_pairs(Kind::uninitialized, {{1, 1, body.c_str(), "%u", "%w", "decides a branch"}});
+  }
+  check_pairs(Kind::uninitialized,
+              {{1, 64, "ld.u32 %a, [{}]; setp.eq.u32 %p, %a, 0; bar.red.popc.u32 %a, 0, %p;", "%u", "%w",
+                "is given to a barrier"}});
+}
+
+TEST(Races, ALoadIsUsedThroughInstructionsThatAreNoArithmetic) {
+  const std::string load = "@%low st.u32 [%w], 0; {} mov.u32 %a, 0; @!%low ld.u32 %a, [%w];";
+  for (const std::string way : ways_to_a_predicate) {
+    const std::string body = load + way + "selp.u32 %a, 1, 2, %p; red.add.u32 [%w+4], %a;";
+    check_pairs(Kind::race, {{1, 64, body.c_str(), "", "bar.sync 0;", "`w` + 0"}});
+  }
+  const std::string body =
+      load + "setp.eq.u32 %p, %a, 0; bar.red.popc.u32 %a, 0, %p; @%low st.u32 [%w+4], %a;";
+  check_pairs(Kind::race, {{1, 64, body.c_str(), "", "bar.sync 0;", "`w` + 0"}});
+}
+
 TEST(Uninitialized, AValueShuffledFromAnAbsentLaneIsABarrierDefectOnceItIsUsed) {
   check_pairs(
       Kind::barrier,

@@ -185,5 +185,20 @@ wait: mbarrier.try_wait.parity.shared.b64 %p, [full], %y; @!%p bra wait;
   EXPECT_EQ(out, (Words{100, 101, 100, 101, 100, 101, 100, 101, 100, 101, 100, 101}));
 }
 
+TEST(Blackwell, AResponseThatIsReadWithoutItsWaitIsARace) {
+  const auto problems = [](const std::string& wait) {
+    Words out(1);
+    return problems_text(run_on_blackwell(R"(.shared .align 16 .b8 response[16]; .shared .b64 full;
+.reg .b128 %response;
+mbarrier.init.shared.b64 [full], 1; mbarrier.arrive.expect_tx.shared.b64 _, [full], 16;
+clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [response], [full];)" +
+                                              wait + R"(ld.shared.b128 %response, [response];
+clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 %p, %response; @%p ret; st.u32 [%out], 1;)",
+                                          {}, {0}, out));
+  };
+  EXPECT_EQ(problems("wait: mbarrier.try_wait.parity.shared.b64 %p, [full], 0; @!%p bra wait;"), "");
+  EXPECT_THAT(problems(""), testing::HasSubstr("read after asynchronous write"));
+}
+
 }  // namespace
 }  // namespace ptxemu::test

@@ -111,6 +111,7 @@ void TaintFollower::follow(const Op& op, std::uint32_t thread) {
       case StepKind::reserve:
         return Sink::runtime;
       default:
+        if (step.is(isa::Family::barrier)) return Sink::barrier;
         return step.effects().touches_memory() ? std::optional(Sink::runtime) : std::nullopt;
     }
   };

@@ -35,7 +35,7 @@ class TaintFollower : public CtaObserver {
   void meet(const engine::Team& team) override;
 
  protected:
-  enum class Sink : std::uint8_t { branch, address, atomic, runtime, opaque_data };
+  enum class Sink : std::uint8_t { branch, address, atomic, barrier, runtime, opaque_data };
 
   // `source` is an index into the step's. What a store writes is no sink: see `touch`.
   virtual void use(const engine::Op& op, std::uint32_t thread, std::size_t source, Taint taint,

@@ -82,8 +82,9 @@ TaintRule::TaintRule(const lower::Step& step, const semantics::Dialect& dialect)
              step.form->operation->opcode == "bfi"),
       is_packed_(std::ranges::any_of(step.form->operation->types, is_pair)),
       carries_upward_(carries_only_upward(*step.form->operation)) {
-  if (!step.is(isa::Family::arithmetic) && !step.is(isa::Family::move)) return;
-  function_ = semantics::lane_function({*step.form, dialect});
+  if (step.results.empty() || step.effects().touches_memory()) return;
+  if (step.is(isa::Family::arithmetic) || step.is(isa::Family::move))
+    function_ = semantics::lane_function({*step.form, dialect});
   const isa::Type type = step.form->operands[0].values[0].type;
   packs_ = step.is(isa::Family::move) && step.sources.size() > step.results.size();
   result_bits_ = type == isa::Type::pred ? 1 : Taint{UINT64_MAX}.within(std::max(isa::bytes(type), 1U)).bits;
@@ -93,9 +94,9 @@ TaintRule::TaintRule(const lower::Step& step, const semantics::Dialect& dialect)
 void TaintRule::apply(std::span<const std::uint64_t> values, std::span<const Taint> sources,
                       std::span<Taint> results, const Join& join) const {
   std::ranges::fill(results, Taint{});
-  if (!function_) return;
+  if (result_bits_ == 0) return;
   const auto is_tainted = [](Taint taint) { return static_cast<bool>(taint); };
-  if (std::ranges::none_of(sources.subspan(std::min(data_sources_, sources.size())), is_tainted))
+  if (function_ && std::ranges::none_of(sources.subspan(std::min(data_sources_, sources.size())), is_tainted))
     return follow_bits(values, sources, results, join);
   Taint cause{.use = Taint::Use::computed};
   for (const Taint source : sources) {

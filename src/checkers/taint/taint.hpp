@@ -73,7 +73,7 @@ class TaintRule {
   // Gives the origin of what comes from two.
   using Join = std::function<std::uint32_t(std::uint32_t, std::uint32_t)>;
 
-  // The results of any other instruction count as defined.
+  // What an instruction takes from memory counts as defined.
   void apply(std::span<const std::uint64_t> values, std::span<const Taint> sources, std::span<Taint> results,
              const Join& join) const;
 
@@ -95,7 +95,7 @@ class TaintRule {
   bool is_packed_;
   bool carries_upward_;
   bool packs_ = false;  // It puts several registers into one.
-  std::uint64_t result_bits_ = UINT64_MAX;
+  std::uint64_t result_bits_ = 0;
   unsigned element_bits_ = 64;  // Of a result.
 };
 

@@ -139,6 +139,7 @@ class CtaUninitialized final : public TaintFollower {
 
   void use(const Op& op, std::uint32_t thread, std::size_t source, Taint taint, Sink sink) override {
     if (sink == Sink::address) return report(op, thread, taint, "is used as an address");
+    if (sink == Sink::barrier) return report(op, thread, taint, "is given to a barrier");
     if (sink == Sink::runtime)
       return report(op, thread, taint,
                     op.step->kind == StepKind::instruction ? "is given to a copy or an mbarrier"
