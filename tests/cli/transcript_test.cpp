@@ -136,8 +136,7 @@ std::vector<std::string> transcript_pages() {
 
 INSTANTIATE_TEST_SUITE_P(Transcripts, Page, testing::ValuesIn(transcript_pages()), [](const auto& page) {
   std::string name = std::filesystem::path(page.param).replace_extension();
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return !std::isalnum(c); }, '_');
+  std::ranges::replace_if(name, [](unsigned char c) { return !std::isalnum(c); }, '_');
   return name;
 });
 
