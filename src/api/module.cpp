@@ -73,7 +73,7 @@ const std::vector<Diagnostic>& Module::warnings() const {
   const std::lock_guard lock(state_->device->mutex);
   if (!state_->warnings) {
     const validate::Module& whole =
-        api::within_host_memory([&] { return std::cref(state_->code->with_all_bodies()); });
+        *api::within_host_memory([&] { return &state_->code->with_all_bodies(); });
     std::vector<Diagnostic> warnings = whole.warnings;
     const auto find = [&] { return api::UnimplementedFinder().warnings_for(whole, state_->device->gpu); };
     std::ranges::move(api::within_host_memory(find), std::back_inserter(warnings));

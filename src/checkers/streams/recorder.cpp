@@ -142,8 +142,8 @@ Recorder::Route Recorder::route_for(Part& part, const Area& area, const engine::
   Use* use = find_like(part.uses, address, manner, is_early);
   if (use == nullptr)
     use = &part.uses.emplace(address, Use{address, manner, is_early, !area.is_followed})->second;
-  const Site& site = site_in(*use, site_of(launch_.code.program, *op.step));
-  return {&area, use, static_cast<std::size_t>(&site - use->sites.data())};
+  const Site* const site = &site_in(*use, site_of(launch_.code.program, *op.step));
+  return {&area, use, static_cast<std::size_t>(site - use->sites.data())};
 }
 
 void Recorder::cut() {
