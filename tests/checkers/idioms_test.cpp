@@ -41,6 +41,18 @@ TEST(Idioms, EachIsCleanAndItsTwinIsARace) {
         "st.shared.u32 [%own], %t; bar.warp.sync -1;\nxor.b32 %b, %own, 4; ld.shared.u32 %a, [%b];\n{}\n"
         "add.u32 %a, %a, 9; st.shared.u32 [%own], %a;",
         "", "shfl.sync.bfly.b32 %a, %a, 1, 31, -1;", "write after read"},
+       // All lanes load one word, and one of them overwrites it. Each bug spoils one condition of that.
+       {1, 32, "ld.u32 %a, [%w]; {} setp.eq.u32 %p, %t, 5; @%p st.u32 [%w], 1; red.add.u32 [%w+8], %a;", "",
+        "shfl.sync.bfly.b32 %b, %t, 1, 31, -1;", "write after read"},
+       {1, 32,
+        "and.b32 %b, %t, {}; mad.wide.u32 %at, %b, 4, %w; ld.u32 %a, [%at]; shfl.sync.bfly.b32 %b, %t, 1, "
+        "31, -1;"
+        "setp.eq.u32 %p, %t, 5; @%p st.u32 [%w], 1; red.add.u32 [%w+8], %a;",
+        "1", "0", "write after read"},
+       {1, 32,
+        "mov.u32 %a, 0; setp.eq.u32 %p, %t, 5; {} ld.u32 %a, [%w]; shfl.sync.bfly.b32 %b, %t, 1, 31, -1;"
+        "@%p st.u32 [%w], 1; red.add.u32 [%w+8], %a;",
+        "@!%p", "", "write after read"},
        // Two warps store one reduction, whose lanes differ by its rounding.
        {1, 64,
         ".reg .f32 %x<5>; and.b32 %a, %t, {}; add.u32 %b, %a, 3; cvt.rn.f32.u32 %x0, %b; rcp.rn.f32 %x1, "

@@ -116,8 +116,11 @@ bool Judge::is_harmless(const Site& site, const Stamp& earlier, const Stamp& lat
   const bool needs_no_fence =
       earlier.manner.scope() == Scope::plain ? !earlier.manner.writes() : later.manner == plain_write;
   // Shared memory serves a warp's accesses in their order, so there the lanes need only have met since.
-  const bool ends_at_shuffle =
-      site.area.space == isa::Space::shared || cta_.launch->code.ops[earlier.op].step->access.is_shuffled;
+  // So it is where the lane that stores took part in the load, since its store must wait for that.
+  const bool is_own_load =
+      launch_.order.is_fine && !launch_.has_parted[earlier.op] && share_warp(earlier, later);
+  const bool ends_at_shuffle = site.area.space == isa::Space::shared || is_own_load ||
+                               cta_.launch->code.ops[earlier.op].step->access.is_shuffled;
   return needs_no_fence && order_.is_over_for(earlier, ends_at_shuffle, later.thread);
 }
 

@@ -16,10 +16,12 @@ struct LaunchRaces {
   RaceDoubts& doubts;
   LaunchOrder order;
   std::uint32_t cluster_size = 1;
-  bool orders_parts = false;                      // Whether anything but a whole CTA's barrier gives order.
-  bool has_async_path = false;                    // Whether a write may need a proxy fence.
-  bool has_finer_order = false;                   // Whether fine order could differ.
-  bool warps_are_threads = false;                 // See has_warps_for_threads.
+  bool orders_parts = false;       // Whether anything but a whole CTA's barrier gives order.
+  bool has_async_path = false;     // Whether a write may need a proxy fence.
+  bool has_finer_order = false;    // Whether fine order could differ.
+  bool warps_are_threads = false;  // See has_warps_for_threads.
+  // By op, in fine order: whether some warp has run it other than as a load of one address by all lanes.
+  std::vector<bool> has_parted;
   std::map<std::uint64_t, const Order*> running;  // By CTA, if it orders parts.
 };
 

@@ -35,6 +35,7 @@ struct RaceChecker {
     races.cluster_size = launch.cluster.count();
     races.warps_are_threads = has_warps_for_threads(launch);
     races.order.is_fine = doubts.needs_fine_order;
+    if (races.order.is_fine) races.has_parted.resize(launch.code.ops.size());
     for (const lower::Step& step : launch.code.program.steps) {
       races.order.publishes |= step.effects().releases && (step.is_access() || step.is(Family::fence));
       races.orders_parts |= orders_a_part(step) || doubts.needs_fine_order;
@@ -118,6 +119,7 @@ class CtaRaces final : public CtaObserver {
       const std::uint32_t warp = footprint.threads->first_thread() / warp_size;
       return order_.fence_proxy(warp, cta.geometry->all.lanes[warp], Sense::fenced_maps);
     }
+    if (races_.order.is_fine) note_parting(footprint);
     const bool is_followed =
         checker_.uses != nullptr && checker_.uses->follows(cta.launch->code.index_of(footprint.op));
     if (!is_followed && !races_.warps_are_threads) return note(footprint, footprint);
@@ -164,6 +166,13 @@ class CtaRaces final : public CtaObserver {
   }
 
  private:
+  void note_parting(const Footprint& footprint) {
+    engine::for_each_bit(footprint.threads->warps, [&](std::uint32_t warp) {
+      if (footprint.op->step->kind != lower::Step::Kind::load || !is_made_alike(cta, footprint, warp))
+        races_.has_parted[cta.launch->code.index_of(footprint.op)] = true;
+    });
+  }
+
   engine::Mask users_of(const Footprint& load) {
     engine::Mask users;
     load.threads->for_each([&](std::uint32_t thread) {

@@ -88,21 +88,25 @@ bool has_warps_for_threads(const engine::Launch& launch) {
   return std::ranges::count(launch.module().variables, "__nvptx_uni", &validate::Variable::name) > 0;
 }
 
-engine::Mask without_repeats(const engine::Cta& cta, const Footprint& footprint,
-                             const engine::Mask& threads) {
+bool is_made_alike(const engine::Cta& cta, const Footprint& footprint, std::uint32_t warp) {
   const engine::Op& op = *footprint.op;
   const unsigned values = op.step->kind == lower::Step::Kind::store ? op.step->access.elements : 0;
+  const std::uint32_t first = warp * engine::warp_size;
+  bool is_alike = footprint.threads->lanes[warp] == engine::all_lanes && op.step->is_access();
+  for (std::uint32_t thread = first + 1; is_alike && thread < first + engine::warp_size; ++thread) {
+    is_alike = footprint.offset(thread) == footprint.offset(first);
+    for (unsigned source = 1; source <= values; ++source)
+      is_alike &=
+          cta.registers.get(op.sources[source], thread) == cta.registers.get(op.sources[source], first);
+  }
+  return is_alike;
+}
+
+engine::Mask without_repeats(const engine::Cta& cta, const Footprint& footprint,
+                             const engine::Mask& threads) {
   engine::Mask kept;
   engine::for_each_bit(threads.warps, [&](std::uint32_t warp) {
-    const std::uint32_t first = warp * engine::warp_size;
-    bool repeats = footprint.threads->lanes[warp] == engine::all_lanes && op.step->is_access();
-    for (std::uint32_t thread = first + 1; repeats && thread < first + engine::warp_size; ++thread) {
-      repeats = footprint.offset(thread) == footprint.offset(first);
-      for (unsigned source = 1; source <= values; ++source)
-        repeats &=
-            cta.registers.get(op.sources[source], thread) == cta.registers.get(op.sources[source], first);
-    }
-    kept.add(warp, repeats ? 1 : threads.lanes[warp]);
+    kept.add(warp, is_made_alike(cta, footprint, warp) ? 1 : threads.lanes[warp]);
   });
   return kept;
 }
