@@ -100,7 +100,9 @@ std::optional<std::uint32_t> Registers::of(std::uint32_t kernel, const validate:
                                            std::span<const std::string> units) {
   const std::lock_guard lock(mutex_);
   if (const auto found = of_kernel_.find(kernel); found != of_kernel_.end()) return found->second;
-  if (!look_up(kernel, module)) {
+  // ptxas writes out the padding, which for 2 GiB takes it minutes and three times that memory.
+  const auto needs_much_padding = [](const validate::Variable& each) { return each.alignment > 1U << 24; };
+  if (!look_up(kernel, module) && std::ranges::none_of(module.variables, needs_much_padding)) {
     std::vector<std::string_view> texts(units.begin(), units.end());
     if (texts.empty()) texts.emplace_back(*module.text);
     compile(module.functions[kernel].name, texts);
