@@ -1,6 +1,7 @@
 #include "checkers/race/judge.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace ptxemu::checkers {
 namespace {
@@ -139,6 +140,7 @@ bool Judge::writes_the_same(const Area& area, const Stamp& earlier, const Stamp&
       (cta_.active().lanes[earlier.thread / warp_size] >> earlier.thread % warp_size & 1) != 0 &&
       cta_.registers.get(op.sources[0], earlier.thread) == cta_.registers.get(op.sources[0], later.thread);
   const std::uint64_t first = running_->offset(later.thread);
+  if (running_->data != nullptr) return std::memcmp(area.host + at, running_->data + (at - first), size) == 0;
   const auto stores_what_is_there = [&](std::uint32_t thread) {
     for (std::uint64_t offset = at; offset < at + size; ++offset) {
       const std::byte there =

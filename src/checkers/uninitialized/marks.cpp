@@ -41,16 +41,18 @@ bool Marks::becomes_solid(const Footprint& footprint) {
     if (is_everywhere) local().set_common(footprint.first, span);
     return is_everywhere;
   }
+  // Another CTA of a cluster could make them unwritten, so there nothing is remembered.
+  const bool is_alone = cta_.place.cluster.size() == 1;
   std::uint64_t first = 0, end = UINT64_MAX;
   for (std::uint64_t copy = 0, start = 0; copy < cta_.place.batched; ++copy, start += footprint.copy_stride) {
     if (!written.all(start + footprint.first, span)) return false;
+    if (!is_alone) continue;
     ByteRange lines = written.lines_around((start + footprint.first + 63) / 64);
     if (lines.offset > start + footprint.end) lines = {start + footprint.first, span};
     first = std::max(first, std::max(lines.offset, start) - start);
     end = std::min(end, lines.offset + lines.bytes - start);
   }
-  // Another CTA of the cluster could make them unwritten.
-  if (cta_.place.cluster.size() == 1) {
+  if (is_alone) {
     first = std::min(first, footprint.first);
     solid_shared_[next_solid_++ % solid_shared_.size()] = {first, std::max(end, footprint.end) - first};
   }
