@@ -20,7 +20,7 @@ struct Bench {
   explicit Bench(const DeviceOptions& options = {}) : device(options) {}
 
   LaunchResult run(const std::string& body, const LaunchConfig& config = {}) const {
-    const std::string text = R"(.version 8.3
+    const std::string text = R"(.version 8.6
 .target sm_90a
 .address_size 64
 .entry k(.param .u64 w, .param .u64 u) {
@@ -43,6 +43,7 @@ struct Bench {
 struct Pair {
   std::uint32_t grid, block;
   const char *body, *bug, *repair, *says;
+  std::optional<Dim3> cluster = {};
 };
 
 inline void check_pairs(Kind kind, const std::vector<Pair>& pairs) {
@@ -50,7 +51,8 @@ inline void check_pairs(Kind kind, const std::vector<Pair>& pairs) {
     for (const auto& schedule : {std::optional<std::uint64_t>(), std::optional<std::uint64_t>(3)}) {
       const auto run = [&](const char* filling) {
         return Bench({.schedule = schedule})
-            .run(fmt::format(fmt::runtime(pair.body), filling), {.grid = pair.grid, .block = pair.block});
+            .run(fmt::format(fmt::runtime(pair.body), filling),
+                 {.grid = pair.grid, .block = pair.block, .cluster = pair.cluster});
       };
       const LaunchResult buggy = run(pair.bug);
       EXPECT_THAT(buggy.findings, testing::Contains(testing::Field(&Finding::kind, kind))) << pair.body;

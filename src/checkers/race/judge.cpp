@@ -73,8 +73,12 @@ Judge::Verdict Judge::judge(const Site& site, const Stamp& earlier, bool reports
   Verdict verdict = Verdict::ordered;
   for (std::uint64_t part = 0; part < site.bytes; part += stride) {
     const Stamp one = earlier.at(part), other = later.at(part);
-    if (order_.precedes(one, other.thread) ||
-        (site.area.space == isa::Space::tensor && is_piped_before(one, other))) {
+    const bool is_tensor = site.area.space == isa::Space::tensor;
+    const bool precedes = order_.precedes(one, other.thread) || (is_tensor && is_piped_before(one, other));
+    // The fence that another path demands does for a release too.
+    const bool is_unreleased =
+        precedes && demand_ == Demand::nothing && !is_tensor && order_.is_unreleased(one, other.thread);
+    if (precedes && !is_unreleased) {
       if (!demands || meets_demand(site.area, one, other.thread)) continue;
       report({one, other, site.area, site.offset + part, demand_});
       verdict = Verdict::race;
@@ -83,7 +87,11 @@ Judge::Verdict Judge::judge(const Site& site, const Stamp& earlier, bool reports
     if (!conflicts) return Verdict::unordered;
     verdict = std::max(verdict, Verdict::unordered);
     if (is_harmless(site, one, other, site.offset + part, stride)) continue;
-    report({one, other, site.area, site.offset + part});
+    report({.earlier = one,
+            .later = other,
+            .area = site.area,
+            .offset = site.offset + part,
+            .is_unreleased = is_unreleased});
     verdict = Verdict::race;
   }
   return verdict;

@@ -40,6 +40,16 @@ Knowledge::Tree Knowledge::extended(const Tree& tree, std::size_t sense) {
   return leaf(tree->prefix, times);
 }
 
+Knowledge::Tree Knowledge::without(const Tree& tree, std::size_t sense) {
+  if (tree->bit != 0) {
+    Tree low = without(tree->low, sense), high = without(tree->high, sense);
+    if (low == tree->low && high == tree->high) return tree;
+    return branch(tree->prefix, tree->bit, std::move(low), std::move(high));
+  }
+  Times times = tree->times;
+  return std::exchange(times[sense], 0) == 0 ? tree : leaf(tree->prefix, times);
+}
+
 std::uint32_t Knowledge::time_of(std::uint64_t agent, Sense sense) const {
   const Node* node = root_.get();
   while (node != nullptr && node->bit != 0) node = ((agent & node->bit) != 0 ? node->high : node->low).get();

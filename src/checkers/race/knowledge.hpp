@@ -19,12 +19,14 @@ enum class Sense : std::uint8_t {
   fenced_shared,
   fenced_global,
   fenced_maps,
-  settled,  // Their warp has since passed a barrier, or got the result of a product.
+  settled,       // Their warp has since passed a barrier, or got the result of a product.
+  released,      // The order does not rest on a relaxed arrival or wait that lacks its fence.
+  fenced_inits,  // A fence.mbarrier_init has followed them.
 };
 
 class Knowledge {
  public:
-  using Times = std::array<std::uint32_t, 5>;  // By sense.
+  using Times = std::array<std::uint32_t, 7>;  // By sense.
 
   Knowledge() = default;
   Knowledge(std::uint64_t agent, const Times& times);
@@ -36,6 +38,10 @@ class Knowledge {
   // All that is ordered becomes known in that sense too.
   void extend(Sense sense) {
     if (root_) root_ = extended(root_, static_cast<std::size_t>(sense));
+  }
+  // Nothing is known in that sense any more.
+  void forget(Sense sense) {
+    if (root_) root_ = without(root_, static_cast<std::size_t>(sense));
   }
   void join(const Knowledge& other) {
     if (other.root_ && other.root_ != root_) root_ = root_ ? merge(root_, other.root_) : other.root_;
@@ -67,6 +73,7 @@ class Knowledge {
 
   static Tree leaf(std::uint64_t agent, const Times& times);
   static Tree extended(const Tree& tree, std::size_t sense);
+  static Tree without(const Tree& tree, std::size_t sense);
   static Tree branch(std::uint64_t prefix, std::uint64_t bit, Tree low, Tree high);
   static Tree merge(const Tree& one, const Tree& other);
 

@@ -14,22 +14,27 @@ void MbarrierLives::note(const engine::MbarrierUse& use, const Order& order, std
                   .op = use.op_index,
                   .thread = static_cast<std::uint16_t>(use.warp * engine::warp_size),
                   .manner = Manner::of(renews)};
+  const Stamp own = now.of(now.thread + engine::lowest_bit(use.lanes));
   Life& life = lives_[use.host];
   if (life.start.cta / cluster_size != now.cta / cluster_size) life = {};
   const auto require_after = [&](const Stamp& earlier) {
-    if (earlier.time == 0 || order.is_known_to_all(earlier)) return;
+    const auto is_unreleased = [&](std::uint32_t thread) {
+      return order.is_unreleased(earlier, thread) && !order.knows(earlier, thread, Sense::fenced_inits);
+    };
+    if (earlier.time == 0 || (order.is_known_to_all(earlier) && !is_unreleased(own.thread))) return;
     for_each_bit(use.lanes, [&](std::uint32_t lane) {
       const Stamp later = now.of(now.thread + lane);
-      if (!order.precedes(earlier, later.thread))
+      const bool precedes = order.precedes(earlier, later.thread);
+      if (!precedes || is_unreleased(later.thread))
         judge.report({.earlier = earlier,
                       .later = later,
                       .area = *use.area,
                       .offset = static_cast<std::uint64_t>(use.host - use.area->host),
-                      .is_of_mbarrier = true});
+                      .is_of_mbarrier = true,
+                      .is_unreleased = precedes});
     });
   };
   judge.begin_access(nullptr);
-  const Stamp own = now.of(now.thread + engine::lowest_bit(use.lanes));
   const auto first_thread_of = [](const Stamp& stamp) {
     return stamp.thread / engine::warp_size * engine::warp_size;
   };

@@ -21,6 +21,14 @@ constexpr std::size_t most_phases = 16;
 
 constexpr std::size_t levels_within(Scope scope) { return static_cast<std::size_t>(scope); }
 
+// What an agent tells of its own accesses.
+Knowledge deeds(std::uint64_t agent, std::uint32_t time, std::uint32_t settled) {
+  Knowledge::Times times{};
+  times[static_cast<std::size_t>(Sense::ordered)] = times[static_cast<std::size_t>(Sense::released)] = time;
+  times[static_cast<std::size_t>(Sense::settled)] = settled;
+  return {agent, times};
+}
+
 template <class Visit>
 void for_each_word(const StrongAccess& access, Visit visit) {
   for (std::uint32_t offset = 0; offset < access.bytes; offset += 4) visit(access.host + offset);
@@ -114,7 +122,8 @@ bool Order::has_acquired_map(const Stamp& write, std::uint32_t thread, std::uint
 
 bool Order::lacks_only_acquire(const Stamp& access, std::uint32_t thread) const {
   const auto has_seen = [&](const Clocks& clocks) {
-    return std::ranges::any_of(clocks.seen, [&](const Knowledge& seen) { return holds(seen, access); });
+    return std::ranges::any_of(clocks.seen,
+                               [&](const Knowledge& seen) { return holds(seen, access, Sense::released); });
   };
   return has_seen(common_) || (has_own(thread) && has_seen(own_[thread]));
 }
@@ -189,11 +198,12 @@ Clocks Order::snapshot(std::uint32_t warp, std::uint32_t lanes) {
     if (exposures.empty() || exposures.back().first != floor_) exposures.emplace_back(floor_, now);
     exposures.back().second = now;
   }
-  Knowledge done(agent(number_, whole_cta_agent), {floor_, 0, 0, 0, floor_});
-  done.join({agent(number_, first_warp_agent + warp),
-             {is_whole ? now : warp_floors_[warp], 0, 0, 0, settled_[warp]}});
-  for_each_bit(is_whole ? 0 : lanes,
-               [&](std::uint32_t lane) { done.join({agent(number_, warp * warp_size + lane), now}); });
+  Knowledge done = deeds(agent(number_, whole_cta_agent), floor_, floor_);
+  done.join(
+      deeds(agent(number_, first_warp_agent + warp), is_whole ? now : warp_floors_[warp], settled_[warp]));
+  for_each_bit(is_whole ? 0 : lanes, [&](std::uint32_t lane) {
+    done.join(deeds(agent(number_, warp * warp_size + lane), now, 0));
+  });
   Clocks clocks = gather(warp, lanes);
   clocks.join(common_);
   clocks.known.join(done);
@@ -337,6 +347,20 @@ void Order::release(std::uint32_t warp, std::uint32_t lanes, engine::Phase into)
 
 void Order::acquire(std::uint32_t warp, std::uint32_t lanes, engine::Phase from) {
   teach(warp, lanes, cluster_->objects[from.object].up_to(from.number));
+}
+
+void Order::release_relaxed(std::uint32_t warp, std::uint32_t lanes, engine::Phase into, Scope scope) {
+  Clocks clocks = snapshot(warp, lanes);
+  clocks.known.forget(Sense::released);
+  clocks.known.join(clocks.fenced[levels_within(scope) - 1]);
+  cluster_->objects[into.object].open(into.number).join(clocks);
+}
+
+void Order::acquire_relaxed(std::uint32_t warp, std::uint32_t lanes, engine::Phase from) {
+  Clocks clocks = cluster_->objects[from.object].up_to(from.number);
+  clocks.seen[0].join(clocks.known);
+  clocks.known.forget(Sense::released);
+  teach(warp, lanes, clocks);
 }
 
 void Order::forward(engine::Phase from, engine::Phase into) {

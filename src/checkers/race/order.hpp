@@ -59,6 +59,7 @@ struct LaunchOrder {
   using Exposure = std::pair<std::uint32_t, std::uint32_t>;
 
   bool publishes = false;  // Whether a strong access can carry any order.
+  bool has_relaxed_barriers = false;
   // Also follows the order that shuffles and flags give with no fence. That is costly, and only clears
   // idioms.
   bool is_fine = false;
@@ -91,14 +92,19 @@ class Order {
   bool is_known_to_all(const Stamp& access) const {
     return precedes_all(access) || holds(common_.known, access);
   }
-  bool precedes(const Stamp& access, std::uint32_t thread) const {
+  bool precedes(const Stamp& access, std::uint32_t thread, Sense sense = Sense::ordered) const {
     if (access.cta == number_ && access.queue == 0) {
       const std::uint32_t warp = thread / engine::warp_size;
       if (access.time < floor_ || access.thread == thread) return true;
       if (access.thread / engine::warp_size == warp && access.time < warp_floors_[warp]) return true;
     }
-    return (!common_.known.empty() && holds(common_.known, access)) ||
-           (has_own(thread) && holds(own_[thread].known, access));
+    return (!common_.known.empty() && holds(common_.known, access, sense)) ||
+           (has_own(thread) && holds(own_[thread].known, access, sense));
+  }
+  // For an access that precedes what the thread does: whether it is a write that the thread need not see.
+  bool is_unreleased(const Stamp& access, std::uint32_t thread) const {
+    return launch_.has_relaxed_barriers && access.manner.writes() &&
+           !precedes(access, thread, Sense::released);
   }
   // Whether a fence of that thread would make it so.
   bool lacks_only_acquire(const Stamp& access, std::uint32_t thread) const;
@@ -137,6 +143,8 @@ class Order {
 
   void release(std::uint32_t warp, std::uint32_t lanes, engine::Phase into);
   void acquire(std::uint32_t warp, std::uint32_t lanes, engine::Phase from);
+  void release_relaxed(std::uint32_t warp, std::uint32_t lanes, engine::Phase into, Scope scope);
+  void acquire_relaxed(std::uint32_t warp, std::uint32_t lanes, engine::Phase from);
   void forward(engine::Phase from, engine::Phase into);
   // Makes it an access that is under way until that phase is acquired.
   void enqueue(Stamp& access, engine::Phase until);

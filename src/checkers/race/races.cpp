@@ -18,10 +18,16 @@ using engine::Op;
 using engine::warp_size;
 using isa::Family;
 
+bool is_relaxed_barrier(const lower::Step& step) {
+  return (step.is(Family::mbarrier) || step.is(Family::cluster_barrier)) &&
+         step.form->operation->has("relaxed");
+}
+
 // Whether it can order some threads of a CTA and not the others.
 bool orders_a_part(const lower::Step& step) {
   if (step.is(Family::barrier)) return step.sources.size() > step.results.size() + 1;  // It has a count.
-  return step.effects().acquires || step.effects().releases || step.effects().asynchronous;
+  return step.effects().acquires || step.effects().releases || step.effects().asynchronous ||
+         is_relaxed_barrier(step);
 }
 
 bool exchanges_values(const lower::Step& step) {
@@ -38,6 +44,7 @@ struct RaceChecker {
     if (races.order.is_fine) races.has_parted.resize(launch.code.ops.size());
     for (const lower::Step& step : launch.code.program.steps) {
       races.order.publishes |= step.effects().releases && (step.is_access() || step.is(Family::fence));
+      races.order.has_relaxed_barriers |= is_relaxed_barrier(step);
       races.orders_parts |= orders_a_part(step) || doubts.needs_fine_order;
       races.has_finer_order |= exchanges_values(step) || step.access.strong;
       races.has_async_path |= step.effects().path == isa::Path::async;
@@ -107,7 +114,8 @@ class CtaRaces final : public CtaObserver {
       engine::for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
         order_.fence(warp, cta.active().lanes[warp], effects.scope, effects.acquires, effects.releases);
       });
-    } else if (effects.family == Family::proxy_fence && races_.has_async_path) {
+    } else if (effects.family == Family::proxy_fence &&
+               (races_.has_async_path || races_.order.has_relaxed_barriers)) {
       fence_proxy(op);
     }
   }
@@ -147,6 +155,12 @@ class CtaRaces final : public CtaObserver {
   }
   void acquire(std::uint32_t warp, std::uint32_t lanes, engine::Phase from) override {
     order_.acquire(warp, lanes, from);
+  }
+  void release_relaxed(std::uint32_t warp, std::uint32_t lanes, engine::Phase into, Scope scope) override {
+    order_.release_relaxed(warp, lanes, into, scope);
+  }
+  void acquire_relaxed(std::uint32_t warp, std::uint32_t lanes, engine::Phase from) override {
+    order_.acquire_relaxed(warp, lanes, from);
   }
   void forward(engine::Phase from, engine::Phase into) override { order_.forward(from, into); }
   void arrive_at_barrier(std::uint32_t name, std::uint32_t warp) override { order_.arrive(name, warp); }
@@ -193,6 +207,8 @@ class CtaRaces final : public CtaObserver {
       cta.active().for_each([&](std::uint32_t thread) {
         order_.acquire_map(thread, cta.registers.get(op.sources[0], thread));
       });
+    } else if (operation.has("mbarrier_init")) {
+      fence(Sense::fenced_inits);
     } else if (operation.has("tensormap::generic")) {
       fence(Sense::fenced_maps);
     } else if (operation.has("async::generic")) {

@@ -40,6 +40,12 @@ std::string missing_synchronisation(const Race& race, const lower::Step& first, 
   if (race.unmet == Demand::map_fences)
     return "a proxy fence that releases the map (fence.proxy.tensormap::generic.release, or "
            "tensormap.cp_fenceproxy), and after it one in this block that acquires it";
+  if (race.is_unreleased && race.lacks_only_acquire)
+    return "a fence after the .relaxed wait for the mbarrier, or a wait that acquires";
+  if (race.is_unreleased)
+    return fmt::format(
+        "a fence ({}) between the earlier one and the .relaxed arrival, or an arrival that releases",
+        race.is_of_mbarrier ? "fence.mbarrier_init.release.cluster" : fmt::format("fence.acq_rel.{}", scope));
   if (is_pipelined(first))
     return "a tcgen05.commit after the earlier one, and a wait for its mbarrier before the later";
   if (first.is(isa::Family::tensor_move))

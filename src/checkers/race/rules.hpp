@@ -95,6 +95,7 @@ struct Race {
   std::uint64_t offset = 0;
   Demand unmet = Demand::nothing;  // If they are ordered.
   bool is_of_mbarrier = false;     // Then a write is its mbarrier.init or mbarrier.inval.
+  bool is_unreleased = false;      // Only a relaxed arrival or wait stands between them.
   bool lacks_only_acquire = false;
 };
 

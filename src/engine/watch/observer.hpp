@@ -62,6 +62,10 @@ class CtaObserver {
   // a later one of its object. They may be of any CTA of the cluster.
   virtual void release(std::uint32_t /*warp*/, std::uint32_t /*lanes*/, Phase /*into*/) {}
   virtual void acquire(std::uint32_t /*warp*/, std::uint32_t /*lanes*/, Phase /*from*/) {}
+  // The same, but writes are passed on only by a fence: one of that scope before, and one after.
+  virtual void release_relaxed(std::uint32_t /*warp*/, std::uint32_t /*lanes*/, Phase /*into*/,
+                               isa::Scope /*scope*/) {}
+  virtual void acquire_relaxed(std::uint32_t /*warp*/, std::uint32_t /*lanes*/, Phase /*from*/) {}
   // Whoever acquires `into` acquires `from` too, as far as that has come by now.
   virtual void forward(Phase /*from*/, Phase /*into*/) {}
   // The CTA's own barriers, unless all threads pass in one step.

@@ -48,10 +48,14 @@ const Op* arrive_at_cluster(Cta& cta, const Op* op) {
   if (cta.watch) {
     for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
       // The barrier waits for the exits of the others.
-      const std::uint32_t lanes = cta.active().lanes[warp];
-      cta.watch->tell(&CtaObserver::release, warp,
-                      lanes == cta.schedule.live().lanes[warp] ? cta.geometry->all.lanes[warp] : lanes,
-                      Phase{cta.place.cluster.data(), state.cluster_phase});
+      const std::uint32_t active = cta.active().lanes[warp];
+      const std::uint32_t lanes =
+          active == cta.schedule.live().lanes[warp] ? cta.geometry->all.lanes[warp] : active;
+      const Phase of_all{cta.place.cluster.data(), state.cluster_phase};
+      if (op->step->effects().releases) return cta.watch->tell(&CtaObserver::release, warp, lanes, of_all);
+      cta.watch->tell(&CtaObserver::release_relaxed, warp, lanes, of_all, isa::Scope::cluster);
+      // Shipped code uses a relaxed one in place of the block's own barrier too.
+      cta.watch->tell(&CtaObserver::release, warp, lanes, Phase{&state.cluster_phase, state.cluster_phase});
     });
   }
   return op + 1;
@@ -65,8 +69,10 @@ const Op* wait_for_cluster(Cta& cta, const Op* op) {
   cta.pace.progressed |= !passing.empty();
   if (cta.watch) {
     for_each_bit(passing.warps, [&](std::uint32_t warp) {
-      cta.watch->tell(&CtaObserver::acquire, warp, passing.lanes[warp],
-                      Phase{cta.place.cluster.data(), state.cluster_phase - 1});
+      for (const void* object :
+           std::initializer_list<const void*>{cta.place.cluster.data(), &state.cluster_phase})
+        cta.watch->tell(&CtaObserver::acquire, warp, passing.lanes[warp],
+                        Phase{object, state.cluster_phase - 1});
     });
   }
   return hold_back(cta, op, held);

@@ -133,8 +133,8 @@ const Op* test_mbarrier(Cta& cta, const Op* op) {
       }
       answers[warp] |= alike;
       if (cta.watch && barrier.has_ended_a_phase()) {
-        cta.watch->tell(&CtaObserver::acquire, warp, alike,
-                        Phase{barrier.host(), barrier.phase().number - 1});
+        cta.watch->tell(op->step->effects().acquires ? &CtaObserver::acquire : &CtaObserver::acquire_relaxed,
+                        warp, alike, Phase{barrier.host(), barrier.phase().number - 1});
       }
     }
   });
@@ -222,8 +222,15 @@ Mbarrier MbarrierAt::value() const {
 
 void MbarrierAt::apply(const Mbarrier::Change& change, bool releases) const {
   Mbarrier barrier = value();
-  if (releases && cta_.watch)
-    cta_.watch->tell(&CtaObserver::release, thread_ / warp_size, 1U << thread_ % warp_size, phase());
+  if (releases && cta_.watch) {
+    const std::uint32_t warp = thread_ / warp_size, lane = 1U << thread_ % warp_size;
+    if (op_.step->is(isa::Family::mbarrier) && !op_.step->effects().releases) {
+      cta_.watch->tell(&CtaObserver::release_relaxed, warp, lane, phase(),
+                       owner_ == &cta_ ? isa::Scope::cta : isa::Scope::cluster);
+    } else {
+      cta_.watch->tell(&CtaObserver::release, warp, lane, phase());
+    }
+  }
   if (barrier.apply(change)) ++count().ended;
   store(barrier.bits());
 }
