@@ -23,16 +23,20 @@ constexpr const char* init_fence = "fence.mbarrier_init.release.cluster;";
 TEST(RelaxedBarriers, ShowAnMbarrierToAnotherBlockOnlyAfterItsFence) {
   const char* const says = "missing: a fence (fence.mbarrier_init.release.cluster)";
   const char* const body = INIT("64") "{}\n" RELAXED_SYNC ARRIVE_AT_OTHER("release") AWAIT("acquire");
-  check_pairs(Kind::race,
-              {{2, 64, body, "", init_fence, says, 2},
-               {2, 64, body, "bar.sync 0;", "fence.acq_rel.cluster;", says, 2},
-               {2, 64, body, "fence.proxy.async;", "@%p fence.mbarrier_init.release.cluster;", says, 2},
-               {2, 64, body, "@!%low fence.mbarrier_init.release.cluster;", FULL_SYNC, says, 2},
-               // One that comes too soon, and a barrier of the block that hides nothing.
-               {2, 64,
-                "fence.mbarrier_init.release.cluster;" INIT(
-                    "64") "{}\n" RELAXED_SYNC "bar.sync 0;" ARRIVE_AT_OTHER("release") AWAIT("acquire"),
-                "", init_fence, says, 2}});
+  check_pairs(
+      Kind::race,
+      {{2, 64, body, "", init_fence, says, 2},
+       {2, 64, body, "bar.sync 0;", "fence.acq_rel.cluster;", says, 2},
+       {2, 64, body, "fence.proxy.async;", "@%p fence.mbarrier_init.release.cluster;", says, 2},
+       {2, 64, body, "@!%low fence.mbarrier_init.release.cluster;", FULL_SYNC, says, 2},
+       // A barrier of the block hides nothing.
+       {2, 64, INIT("64") "{}\n" RELAXED_SYNC "bar.sync 0;" ARRIVE_AT_OTHER("release") AWAIT("acquire"), "",
+        init_fence, says, 2},
+       // One that the warp ran earlier counts, and one after its arrival does not.
+       {2, 64,
+        "{}" INIT("64") RELAXED_SYNC "fence.mbarrier_init.release.cluster;" ARRIVE_AT_OTHER("release")
+            AWAIT("acquire"),
+        "", init_fence, says, 2}});
 }
 
 TEST(RelaxedBarriers, ShowAWriteToAnotherBlockOnlyAfterAFence) {

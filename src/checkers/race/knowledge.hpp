@@ -21,7 +21,7 @@ enum class Sense : std::uint8_t {
   fenced_maps,
   settled,       // Their warp has since passed a barrier, or got the result of a product.
   released,      // The order does not rest on a relaxed arrival or wait that lacks its fence.
-  fenced_inits,  // A fence.mbarrier_init has followed them.
+  fenced_inits,  // Their warp has run a fence.mbarrier_init.
 };
 
 class Knowledge {

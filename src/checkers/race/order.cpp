@@ -292,6 +292,11 @@ void Order::fence_proxy(std::uint32_t warp, std::uint32_t lanes, Sense sense) {
   });
 }
 
+// It counts for the warp's later ones too, as CUTLASS's kernels for sm_100 need.
+void Order::fence_inits(std::uint32_t warp, std::uint32_t lanes) {
+  teach(warp, lanes, {.known = {agent(number_, first_warp_agent + warp), UINT32_MAX, Sense::fenced_inits}});
+}
+
 void Order::acquire_map(std::uint32_t thread, std::uint64_t address) {
   MapFence& fence = map_fences_[{address, thread}] = {time_, common_.known};
   if (has_own(thread)) fence.known.join(own_[thread].known);

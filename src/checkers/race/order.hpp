@@ -136,6 +136,7 @@ class Order {
 
   void fence(std::uint32_t warp, std::uint32_t lanes, Scope scope, bool acquires, bool releases);
   void fence_proxy(std::uint32_t warp, std::uint32_t lanes, Sense sense);
+  void fence_inits(std::uint32_t warp, std::uint32_t lanes);
   void acquire_map(std::uint32_t thread, std::uint64_t address);
   void settle(std::uint32_t warps);
   void read(std::uint32_t thread, const StrongAccess& access);

@@ -208,7 +208,8 @@ class CtaRaces final : public CtaObserver {
         order_.acquire_map(thread, cta.registers.get(op.sources[0], thread));
       });
     } else if (operation.has("mbarrier_init")) {
-      fence(Sense::fenced_inits);
+      engine::for_each_bit(cta.active().warps,
+                           [&](std::uint32_t warp) { order_.fence_inits(warp, cta.active().lanes[warp]); });
     } else if (operation.has("tensormap::generic")) {
       fence(Sense::fenced_maps);
     } else if (operation.has("async::generic")) {
