@@ -1,5 +1,5 @@
-// One product of f16 matrices, C = A B^T, as Triton lays it out for Ampere and for Hopper, and with plain
-// fma. Then fused attention. Each checks a sample of its results.
+// One product, C = A B^T, as Triton lays it out for Ampere, Hopper and Blackwell, and with plain fma. Then
+// fused attention. Each checks a sample of its results.
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
@@ -17,6 +17,8 @@ namespace {
 
 // The kernels below have these sizes built in.
 constexpr std::size_t side = 512, head_size = 64, heads = 4;
+// Of an element. A row has the same bytes in each, so one of nvfp4 is four times as long. Its scales are 1.
+constexpr unsigned f16 = 16, nvfp4 = 4;
 
 std::string repeat(int count, const std::function<std::string(int)>& line) {
   std::string text;
@@ -32,11 +34,11 @@ std::string list(char name, int first, int count) {
   return text + "}";
 }
 
+std::string header(int sm) { return fmt::format(".version 8.7\n.target sm_{}a\n.address_size 64\n", sm); }
+
 // The body starts with %d0 to %d63 at zero.
 std::string matrix_kernel(const std::string& more_parameters, const std::string& body) {
-  return ".version 8.0\n.target sm_90a\n.address_size 64\n"
-         ".entry k(.param .u64 a, .param .u64 b, .param .u64 c" +
-         more_parameters + R"() {
+  return ".entry k(.param .u64 a, .param .u64 b, .param .u64 c" + more_parameters + R"() {
   .reg .pred %p, %leader;
   .reg .b16 %low, %high;
   .reg .b32 %t, %lane, %warp, %bx, %by, %k, %i, %j, %row, %to, %from_a, %from_b, %a<16>, %b<16>, %d<64>, %s<32>;
@@ -87,6 +89,13 @@ std::string mma(const std::string& d, const std::string& a, const std::string& b
   return fmt::format("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {0}, {1}, {2}, {0};", d, a, b);
 }
 
+std::string scaled_mma(const std::string& d, const std::string& a, const std::string& b) {
+  return fmt::format(
+      "mma.sync.aligned.m16n8k64.row.col.kind::mxf4nvf4.block_scale.scale_vec::4X.f32.e2m1.e2m1.f32.ue4m3 "
+      "{0}, {1}, {2}, {0}, %s0, {{0, 0}}, %s0, {{0, 0}};",
+      d, a, b);
+}
+
 std::string ldmatrix(const std::string& to, const char* from, int offset, const char* trans = "") {
   return fmt::format("ldmatrix.sync.aligned.m8n8.x4{}.shared.b16 {}, [{} + {}];", trans, to, from, offset);
 }
@@ -105,7 +114,7 @@ std::string point_at_fragments(int pitch) {
 }
 
 // Each thread keeps 8 by 8 sums. The tiles hold f32, with k outermost.
-std::string product_by_fma() {
+std::string product_by_fma(unsigned /*bits*/) {
   const auto stage = [](const char* pointer, int tile) {
     return fmt::format("ld.global.v4.b32 {}, [{}];\n", list('a', 0, 4), pointer) + repeat(4, [&](int i) {
              return fmt::format(
@@ -141,19 +150,20 @@ again:
 }
 
 // Each of 8 warps keeps 32 by 64 sums.
-std::string product_by_mma() {
-  const auto step = [](int k) {
+std::string product_by_mma(unsigned bits) {
+  const auto step = [&](int k) {
     return repeat(2, [&](int i) { return ldmatrix(list('a', 4 * i, 4), "%from_a", 1280 * i + 32 * k); }) +
            repeat(
                4,
                [&](int i) { return ldmatrix(list('b', 4 * i, 4), "%from_b", 10240 + 1280 * i + 32 * k); }) +
-           repeat(16, [](int i) {
-             return mma(list('d', 4 * i, 4), list('a', i / 8 * 4, 4), list('b', i % 8 * 2, 2));
+           repeat(16, [&](int i) {
+             return (bits == f16 ? mma : scaled_mma)(list('d', 4 * i, 4), list('a', i / 8 * 4, 4),
+                                                     list('b', i % 8 * 2, 2));
            });
   };
   return matrix_kernel("", point_at_rows(32) + R"(
   mov.u32 %to, tiles;  mad.lo.u32 %to, %row, 80, %to;  mad.lo.u32 %to, %j, 32, %to;
-  shr.u32 %i, %warp, 1;  shl.b32 %i, %i, 5;  and.b32 %j, %warp, 1;  shl.b32 %j, %j, 6;
+  shr.u32 %i, %warp, 1;  shl.b32 %i, %i, 5;  and.b32 %j, %warp, 1;  shl.b32 %j, %j, 6;  mov.b32 %s0, 0x38383838;
 )" + point_at_fragments(80) + R"(
 again:
   cp.async.cg.shared.global [%to], [%pa], 16;  cp.async.cg.shared.global [%to + 16], [%pa + 16], 16;
@@ -165,21 +175,17 @@ again:
                                store_fragments(2, 8, side));
 }
 
-// Each of 2 warpgroups keeps 64 by 128 sums.
-std::string product_by_wgmma() {
-  const auto step = [](int k) {
-    return fmt::format(
-        "wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {0}, %da + {1}, %db + {1}, 1, 1, 1, 0, 0;",
-        list('d', 0, 64), 2 * k);
-  };
+// Tensor copies bring the tiles for `multiply`. Shared memory's address, in units of 16 bytes, is in %to.
+std::string kernel_with_copies(const std::string& start, const std::string& multiply,
+                               const std::string& end) {
   return matrix_kernel(", .param .align 64 .b8 map_a[128], .param .align 64 .b8 map_b[128]", R"(
   .shared .align 8 .b64 full;
   setp.eq.u32 %leader, %t, 0;
   @%leader mbarrier.init.shared.b64 [full], 1;
-  bar.sync 0;
   cvta.param.u64 %pv, map_a;  cvta.param.u64 %pb, map_b;  shl.b32 %by, %by, 7;  shl.b32 %bx, %bx, 7;
-  mov.u32 %to, tiles;  shr.u32 %to, %to, 4;  shr.u32 %i, %warp, 2;  mad.lo.u32 %i, %i, 512, %to;
-  mov.b64 %da, {%i, 0x40000040};  add.u32 %i, %to, 1024;  mov.b64 %db, {%i, 0x40000040};
+  mov.u32 %to, tiles;  shr.u32 %to, %to, 4;
+)" + start + R"(
+  bar.sync 0;
 again:
   @!%leader bra issued;
   mbarrier.arrive.expect_tx.shared.b64 _, [full], 32768;
@@ -189,15 +195,68 @@ issued:
   bfe.u32 %j, %k, 6, 1;
   mbarrier.try_wait.parity.shared.b64 %p, [full], %j;
   @!%p bra issued;
-  wgmma.fence.sync.aligned;
-)" + repeat(4, step) + R"(
-  wgmma.commit_group.sync.aligned;
-  wgmma.wait_group.sync.aligned 0;
+)" + multiply + R"(
   bar.sync 0;
   add.u32 %k, %k, 64;  setp.lt.u32 %p, %k, 512;
   @%p bra again;
-  mad.lo.u32 %i, %warp, 16, %by;  mov.u32 %j, %bx;
-)" + store_fragments(1, 16, side));
+)" + end);
+}
+
+// Each of 2 warpgroups keeps 64 by 128 sums.
+std::string product_by_wgmma(unsigned /*bits*/) {
+  const auto step = [](int k) {
+    return fmt::format(
+        "wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {0}, %da + {1}, %db + {1}, 1, 1, 1, 0, 0;",
+        list('d', 0, 64), 2 * k);
+  };
+  return kernel_with_copies(
+      R"(
+  shr.u32 %i, %warp, 2;  mad.lo.u32 %i, %i, 512, %to;
+  mov.b64 %da, {%i, 0x40000040};  add.u32 %i, %to, 1024;  mov.b64 %db, {%i, 0x40000040};
+)",
+      "wgmma.fence.sync.aligned;" + repeat(4, step) +
+          "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;",
+      "mad.lo.u32 %i, %warp, 16, %by;  mov.u32 %j, %bx;" + store_fragments(1, 16, side));
+}
+
+// The sums are the first 128 columns of tensor memory from %s1, and the scales follow. A warp's part is at
+// %s2.
+std::string product_by_tcgen05(unsigned bits) {
+  const auto step = [&](int k) {
+    return fmt::format("@%leader tcgen05.mma.cta_group::1.kind::{0} [%s1], %da + {1}, %db + {1}, {2}, {3};",
+                       bits == f16 ? "f16" : "mxf4nvf4.block_scale.scale_vec::4X", 2 * k,
+                       bits == f16 ? "0x08200010" : "0x08200480, [%s1 + 128], [%s1 + 192]",
+                       k == 0 ? "%p" : "1");
+  };
+  return kernel_with_copies(R"(
+  .shared .align 8 .b64 done;  .shared .b32 columns;
+  @%leader mbarrier.init.shared.b64 [done], 1;
+  mov.b64 %da, {%to, 0x40004040};  add.u32 %i, %to, 1024;  mov.b64 %db, {%i, 0x40004040};
+  setp.eq.u32 %p, %warp, 0;
+  @%p tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [columns], 256;
+  bar.sync 0;
+  ld.shared.b32 %s1, [columns];  and.b32 %i, %warp, 3;  mad.lo.u32 %s2, %i, 0x200000, %s1;
+  shr.u32 %s3, %warp, 2;  mad.lo.u32 %s2, %s3, 64, %s2;  mov.b32 %s0, 0x38383838;
+  tcgen05.st.sync.aligned.32x32b.x4.b32 [%s2 + 128], {%s0, %s0, %s0, %s0};
+  tcgen05.wait::st.sync.aligned;
+)",
+                            "setp.ne.u32 %p, %k, 0;" + repeat(4, step) + R"(
+  @%leader tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [done];
+multiplying:
+  mbarrier.try_wait.parity.shared.b64 %p, [done], %j;
+  @!%p bra multiplying;
+)",
+                            "tcgen05.ld.sync.aligned.32x32b.x64.b32 " + list('d', 0, 64) + R"(, [%s2];
+  tcgen05.wait::ld.sync.aligned;
+  bar.sync 0;
+  setp.eq.u32 %p, %warp, 0;
+  @%p tcgen05.dealloc.cta_group::1.sync.aligned.b32 %s1, 256;
+  and.b32 %i, %t, 127;  add.u32 %i, %i, %by;  mad.lo.u32 %j, %s3, 64, %bx;  mad.lo.u32 %i, %i, 512, %j;
+  mad.wide.u32 %pc, %i, 4, %pc;
+)" + repeat(16, [](int i) {
+                              return fmt::format("st.global.v4.b32 [%pc + {}], {};", 16 * i,
+                                                 list('d', 4 * i, 4));
+                            }));
 }
 
 // The weights are 2^(q . k). Half `h` of a warp's rows has its greatest score in %d(32 + h), and its share of
@@ -278,21 +337,23 @@ std::string attention_by_mma() {
 }
 
 // Random elements from -1 to 1 in steps of a half, as numbers and on the device.
-struct HalfMatrix {
-  HalfMatrix(const ptxemu::Device& device, std::size_t count, unsigned seed)
-      : memory(device.allocate<std::uint16_t>(count)) {
-    constexpr std::array<std::uint16_t, 5> patterns{0xbc00, 0xb800, 0, 0x3800, 0x3c00};
+struct Matrix {
+  Matrix(const ptxemu::Device& device, std::size_t halves, unsigned seed, unsigned bits = f16)
+      : memory(device.allocate<std::uint16_t>(halves)) {
+    using Patterns = std::array<std::uint16_t, 5>;
+    const Patterns patterns =
+        bits == f16 ? Patterns{0xbc00, 0xb800, 0, 0x3800, 0x3c00} : Patterns{0xa, 0x9, 0, 0x1, 0x2};
     std::minstd_rand random(seed);
-    std::vector<std::uint16_t> bits;
-    while (bits.size() < count) {
+    std::vector<std::uint16_t> packed(halves);
+    for (std::size_t at = 0; at < 16 * halves; at += bits) {
       const std::size_t pick = random() % patterns.size();
-      bits.push_back(patterns[pick]);
+      packed[at / 16] |= patterns[pick] << at % 16;
       values.push_back(static_cast<double>(pick) / 2 - 1);
     }
-    memory.upload(bits);
+    memory.upload(packed);
   }
 
-  double dot(std::size_t row, const HalfMatrix& other, std::size_t other_row, std::size_t length) const {
+  double dot(std::size_t row, const Matrix& other, std::size_t other_row, std::size_t length) const {
     double sum = 0;
     for (std::size_t k = 0; k < length; ++k)
       sum += values[row * length + k] * other.values[other_row * length + k];
@@ -316,13 +377,15 @@ void measure_matrices(benchmark::State& state, std::size_t terms,
                                      benchmark::Counter::kIsIterationInvariantRate};
 }
 
-void matrix_product(benchmark::State& state, std::string (*text)()) {
+void matrix_product(benchmark::State& state, std::string (*text)(unsigned), int sm = 90,
+                    unsigned bits = f16) {
   using Tiling = ptxemu::TensorTiling;
-  const ptxemu::Device device({.check = "none", .threads = 1});
-  const auto kernel = device.load(text()).kernel();
-  const HalfMatrix a(device, side * side, 1), b(device, side * side, 2);
+  const ptxemu::Device device({.gpu = fmt::format("sm_{}", sm), .check = "none", .threads = 1});
+  const auto kernel = device.load(header(sm) + text(bits)).kernel();
+  const Matrix a(device, side * side, 1, bits), b(device, side * side, 2, bits);
+  const std::size_t depth = side * f16 / bits;
   const auto c = device.allocate<float>(side * side);
-  const auto map_of = [](const HalfMatrix& matrix) {
+  const auto map_of = [](const Matrix& matrix) {
     return ptxemu::encode_tensor_map({.type = Tiling::Type::f16,
                                       .address = matrix.memory.address(),
                                       .sizes = {side, side},
@@ -332,22 +395,26 @@ void matrix_product(benchmark::State& state, std::string (*text)()) {
   };
   const std::vector<ptxemu::Argument> arguments{a.memory, b.memory, c, map_of(a), map_of(b)};
   measure_matrices(
-      state, side * side * side,
+      state, side * side * depth,
       [&] {
         return kernel.launch_with({.grid = {4, 4}, .block = 256},
                                   {arguments.data(), kernel.info().parameters.size()});
       },
-      c, [&](std::size_t index) { return a.dot(index / side, b, index % side, side); });
+      c, [&](std::size_t index) { return a.dot(index / side, b, index % side, depth); });
 }
 BENCHMARK_CAPTURE(matrix_product, fma, product_by_fma)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(matrix_product, mma, product_by_mma)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(matrix_product, wgmma, product_by_wgmma)->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(matrix_product, tcgen05, product_by_tcgen05, 100)->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(matrix_product, tcgen05_nvfp4, product_by_tcgen05, 100, nvfp4)
+    ->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(matrix_product, mma_nvfp4, product_by_mma, 120, nvfp4)->Unit(benchmark::kMillisecond);
 
 void attention(benchmark::State& state) {
   constexpr std::size_t count = heads * side * head_size;
   const ptxemu::Device device({.check = "none", .threads = 1});
-  const auto kernel = device.load(attention_by_mma()).kernel();
-  const HalfMatrix q(device, count, 1), k(device, count, 2), v(device, count, 3);
+  const auto kernel = device.load(header(90) + attention_by_mma()).kernel();
+  const Matrix q(device, count, 1), k(device, count, 2), v(device, count, 3);
   const auto out = device.allocate<float>(count);
   const auto expected = [&](std::size_t index) {
     const std::size_t query = index / head_size, first = query - query % side;

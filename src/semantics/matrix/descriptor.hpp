@@ -81,7 +81,7 @@ class Descriptor {
   // The address of the chunk that a line has at `step` along k.
   constexpr u32 chunk_of_line(u32 line, u32 step) const {
     u32 origin = start_ + step * (swizzles() ? chunk_bytes : leading_);
-    if (goes_on_at_leading_ && origin / span_ != start_ / span_) origin = leading_ + origin % span_;
+    if (goes_on_at_leading_ && (origin ^ start_) >= span_) origin = leading_ + (origin & (span_ - 1));
     return place(origin + line / 8 * stride_ + line % 8 * span_);
   }
   // In a transposed tile, a chunk holds the elements at `k` of neighbouring lines. This is the one of that

@@ -170,11 +170,13 @@ void Product::take_scales(Cta& cta, const Op& op, const Work& work, std::uint32_
                         quad / bands)});
     }
     const auto* const words = cta.registers.view(slots[0]).warp<std::uint32_t>(warp);
+    const auto* const bytes = reinterpret_cast<const std::uint8_t*>(words + thread * bands) + byte;
+    const std::array<unsigned, quad> quarters{0, scale_count_ / 4, scale_count_ / 2, 3 * scale_count_ / 4};
     for (unsigned band = 0; band < bands; ++band, ++plane) {
-      for (unsigned lane = 0; lane < warp_size; ++lane) {
-        const std::uint32_t word = words[lane - lane % quad + thread * bands + band];
-        plane->lanes[lane] = values[word >> 8 * (byte + lane % quad * scale_count_ / quad) & 0xff];
-      }
+#pragma GCC unroll 32
+      for (unsigned lane = 0; lane < warp_size; ++lane)
+        plane->lanes[lane] =
+            values[bytes[sizeof *words * (lane - lane % quad + band) + quarters[lane % quad]]];
     }
     slots += 3;
   }

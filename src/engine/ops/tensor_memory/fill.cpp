@@ -45,8 +45,9 @@ void copy_tile(const TensorIssue& issue, Cta& owner) {
     issue.reach(owner, first, shape.lines, shape.chunks * cells_in_a_chunk, Intent::write);
     for (unsigned line = 0; line < shape.lines; ++line) {
       for (unsigned step = 0; step < shape.chunks; ++step) {
-        const auto [bytes, gaps] =
-            tile.read(tile.descriptor.chunk_of_line(shape.first_lines[quadrant] + line, step));
+        semantics::matrix::Chunk bytes;
+        const std::uint32_t gaps =
+            tile.read(tile.descriptor.chunk_of_line(shape.first_lines[quadrant] + line, step), bytes.data());
         for (unsigned index = 0; index < cells_in_a_chunk; ++index) {
           const Cell cell = first + Cell{line, step * cells_in_a_chunk + index};
           std::memcpy(&owner.tensor[cell], &bytes[sizeof(std::uint32_t) * index], sizeof(std::uint32_t));

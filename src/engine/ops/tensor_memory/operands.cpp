@@ -27,12 +27,8 @@ void fetch_transposed(RawLines& lines, SharedTile& tile, unsigned first, unsigne
     for (unsigned step = 0; step < lines.steps; ++step) {
       std::array<semantics::matrix::Chunk, across> square, turned;
       std::uint32_t gaps = 0;
-      for (unsigned k = 0; k < across; ++k) {
-        const SharedTile::Piece piece =
-            tile.read(tile.descriptor.chunk_across_lines(number, step * across + k));
-        square[k] = piece.bytes;
-        gaps |= piece.gaps;
-      }
+      for (unsigned k = 0; k < across; ++k)
+        gaps |= tile.read(tile.descriptor.chunk_across_lines(number, step * across + k), square[k].data());
       for (std::size_t line = 0; line < across; ++line) {
         for (std::size_t k = 0; k < across; ++k)
           std::memcpy(&turned[line][k * Size], &square[k][line * Size], Size);
@@ -65,15 +61,18 @@ void TensorOperands::fetch_tile(RawLines& lines, const Cta& owner, std::uint64_t
                   : fetch_transposed<1>)(lines, tile, first, count, place);
     return tile.tell();
   }
-  for (unsigned line = 0; line < count; ++line) {
-    for (unsigned step = 0; step < lines.steps; ++step) {
-      const SharedTile::Piece piece =
-          step < stored_steps(lines)
-              ? tile.read(tile.descriptor.chunk_of_line(first + line, 2 * pass_ + step))
-              : SharedTile::Piece{};
-      std::memcpy(lines.at(place + line, step), piece.bytes.data(), chunk_bytes);
-      if (piece.gaps != 0) lines.gaps.set(place + line);
+  // Copies, which the compiler can keep in registers while bytes are stored.
+  const semantics::matrix::Descriptor layout = tile.descriptor;
+  const RawLines targets{.planes = lines.planes, .steps = lines.steps};
+  for (unsigned step = 0; step < stored_steps(lines); ++step) {
+    const unsigned along = 2 * pass_ + step;
+    for (unsigned line = 0; line < count; ++line) {
+      if (tile.read(layout.chunk_of_line(first + line, along), targets.at(place + line, step)) != 0)
+        lines.gaps.set(place + line);
     }
+  }
+  for (unsigned step = stored_steps(lines); step < lines.steps; ++step) {
+    for (unsigned line = 0; line < count; ++line) std::memset(lines.at(place + line, step), 0, chunk_bytes);
   }
   tile.tell();
 }

@@ -209,11 +209,12 @@ class TensorPass {
 
   void multiply_in_place(Plane* sums) const {
     static constexpr Plane zeros{};
-    boost::container::static_vector<View, most_accumulators> c;
-    boost::container::static_vector<Target, most_accumulators> d;
-    for (unsigned index = 0; index < 2 * bands_of_a_strip * b_.bands; ++index) {
-      c.push_back({reinterpret_cast<const std::byte*>(accumulates_ ? sums + index : &zeros), 0});
-      d.push_back({reinterpret_cast<std::byte*>(sums + index), 0});
+    const unsigned count = 2 * bands_of_a_strip * b_.bands;
+    boost::container::static_vector<View, most_accumulators> c(count, boost::container::default_init);
+    boost::container::static_vector<Target, most_accumulators> d(count, boost::container::default_init);
+    for (unsigned index = 0; index < count; ++index) {
+      c[index] = {reinterpret_cast<const std::byte*>(accumulates_ ? sums + index : &zeros), 0};
+      d[index] = {reinterpret_cast<std::byte*>(sums + index), 0};
     }
     core_->multiply(a_, b_, c.data(), d.data(), 0);
   }

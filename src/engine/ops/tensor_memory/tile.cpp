@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engine/ops/async/async.hpp"
 
 namespace ptxemu::engine {
@@ -22,6 +24,23 @@ SharedTile::SharedTile(const TensorIssue& issue, const Cta& owner, std::uint64_t
                  fmt::format("it is {:#018x}: {}", bits_of_descriptor, defect));
 }
 
+std::uint32_t SharedTile::read_with_care(std::uint32_t address, std::byte* to) {
+  if (base_ + address - region_.address >= starts_ && !find(address)) [[unlikely]] {
+    std::memset(to, 0, chunk_bytes);
+    return 0;
+  }
+  const std::byte* const host = region_.host + (base_ + address - region_.address);
+  if (bits_ == 8) {
+    std::memcpy(to, host, chunk_bytes);
+  } else {
+    std::ranges::copy(semantics::matrix::unpack_chunk(host, bits_, semantics::matrix::place_in_byte(bits_)),
+                      to);
+  }
+  if (!issue_.cta.watch) return 0;
+  touched_[address / chunk_bytes / 32] |= 1U << address / chunk_bytes % 32;
+  return written_ == nullptr || written_->all(host - shared_, std::uint64_t{2} * bits_) ? 0 : gaps_at(host);
+}
+
 bool SharedTile::find(std::uint32_t address) {
   const Request request{isa::Space::shared, base_ + address, chunk_bytes};
   const auto found = find_region(issue_.cta, request);
@@ -31,6 +50,7 @@ bool SharedTile::find(std::uint32_t address) {
   }
   region_ = *found;
   starts_ = region_.bytes - chunk_bytes + 1;
+  plain_starts_ = bits_ == 8 && !issue_.cta.watch ? starts_ : 0;
   return true;
 }
 

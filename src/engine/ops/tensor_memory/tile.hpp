@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 
 #include "engine/ops/tensor_memory/tensor_memory.hpp"
@@ -13,32 +14,18 @@ namespace ptxemu::engine {
 
 class SharedTile {
  public:
-  struct Piece {
-    semantics::matrix::Chunk bytes;
-    std::uint32_t gaps = 0;  // A bit for each of them that nothing has written, if there is an observer.
-  };
-
   // `bits` is 4 or 6 if its chunks are padded, and else 8. Throws Fault unless the descriptor is valid.
   SharedTile(const TensorIssue& issue, const Cta& owner, std::uint64_t bits_of_descriptor, unsigned bits,
              std::string_view name);
 
-  // With a byte for each element of a padded one.
-  Piece read(std::uint32_t address) {
-    using semantics::matrix::chunk_bytes;
+  // Copies a chunk, with a byte for each element of a padded one. If there is an observer, it gives a bit for
+  // each byte that nothing has written.
+  std::uint32_t read(std::uint32_t address, std::byte* to) {
     address %= reach;
     const std::uint64_t offset = base_ + address - region_.address;
-    if (offset >= starts_ && !find(address)) [[unlikely]]
-      return {};
-    const std::byte* const host = region_.host + (base_ + address - region_.address);
-    Piece piece;
-    std::memcpy(piece.bytes.data(), host, chunk_bytes);
-    if (bits_ != 8)
-      piece.bytes = semantics::matrix::unpack_chunk(host, bits_, semantics::matrix::place_in_byte(bits_));
-    if (!issue_.cta.watch) return piece;
-    touched_[address / chunk_bytes / 32] |= 1U << address / chunk_bytes % 32;
-    if (written_ != nullptr && !written_->all(host - shared_, std::uint64_t{2} * bits_))
-      piece.gaps = gaps_at(host);
-    return piece;
+    if (offset >= plain_starts_) return read_with_care(address, to);
+    std::memcpy(to, region_.host + offset, semantics::matrix::chunk_bytes);
+    return 0;
   }
   // Tells the observers of all that has been read.
   void tell() const;
@@ -48,6 +35,7 @@ class SharedTile {
  private:
   static constexpr std::uint32_t reach = 256 << 10;
 
+  std::uint32_t read_with_care(std::uint32_t address, std::byte* to);
   // Takes the variable that holds the chunk. If none does, it throws Fault, unless the user allows that.
   bool find(std::uint32_t address);
   std::uint32_t gaps_at(const std::byte* host) const;
@@ -58,7 +46,8 @@ class SharedTile {
   const std::byte* const shared_;
   const memory::Written* const written_;
   Region region_;
-  std::uint64_t starts_ = 0;  // How many addresses from the region's first on leave room for a chunk.
+  std::uint64_t starts_ = 0;        // How many addresses from the region's first on leave room for a chunk.
+  std::uint64_t plain_starts_ = 0;  // The same, or 0 if a chunk needs more than a copy.
   std::array<std::uint32_t, reach / semantics::matrix::chunk_bytes / 32> touched_{};
 };
 
