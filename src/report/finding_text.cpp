@@ -94,7 +94,8 @@ std::string to_text(const Place& place) {
   std::string text = fmt::format("  --> {}:{}   {}\n", place.module, place.ptx_line, on_one_line(place.text));
   for (const SourceLine& source : place.source) {
     text += fmt::format("      {} {}:{}{}{}\n", &source == place.source.data() ? "from" : "inlined at",
-                        source.file, source.line, source.function.empty() ? "" : " in ", source.function);
+                        source.file, source.line, source.function.empty() ? "" : " in ",
+                        shortened(source.function));
   }
   return printable(text);
 }

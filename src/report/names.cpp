@@ -103,4 +103,9 @@ std::string function_name(std::string_view name) {
   return full;
 }
 
+std::string shortened(const std::string& text) {
+  constexpr std::size_t half = 75;
+  return text.size() <= 2 * half ? text : text.substr(0, half) + "..." + text.substr(text.size() - half);
+}
+
 }  // namespace ptxemu

@@ -20,6 +20,8 @@ PTXEMU_API std::string printable(std::string_view text);
 PTXEMU_API std::string demangle(std::string_view name);
 // The name as one calls it: "ns::fill<int>" for "_ZN2ns4fillIiEEvPT_".
 PTXEMU_API std::string function_name(std::string_view name);
+// The name of a template can run to pages, so its middle goes.
+PTXEMU_API std::string shortened(const std::string& text);
 
 // The candidate that the fewest edits lead to, whatever the case; empty if there is no candidate.
 PTXEMU_API std::string nearest_name(std::string_view name, std::span<const std::string> candidates);

@@ -94,6 +94,17 @@ TEST_F(Streams, AKernelThatStartsEarlyHasToWaitForTheGrids) {
   }
 }
 
+TEST_F(Streams, AKernelThatStartsEarlyIsToldIfItsTargetHasNoWait) {
+  const Module older = device.load(R"(.version 8.0
+.target sm_80
+.address_size 64
+.entry clear(.param .u64 p) { .reg .b64 %p; ld.param.u64 %p, [p]; st.global.u32 [%p], 0; })");
+  run(first, "bump");
+  second.wait(first.record().at_trigger());
+  second.launch(older.kernel("clear"), {}, words);
+  EXPECT_THAT(problems_text(second.synchronize()), HasSubstr("Code for sm_80 has no such wait"));
+}
+
 TEST_F(Streams, OnlyATailLaunchComesAfterAllOfItsParent) {
   constexpr std::uint64_t tail = 3, fire_and_forget = 4;
   EXPECT_EQ(problems_text(module.kernel("parent").launch({}, words, tail)), "");

@@ -48,9 +48,14 @@ Finding begin_finding(const memory::Allocation& allocation, std::uint64_t offset
 std::string missing_order(const Entry& earlier, const Use& later, const Actor& actor, bool is_only_early) {
   const Actor& other = *earlier.deed->actor;
   if (is_only_early) {
-    return "a cudaGridDependencySynchronize (griddepcontrol.wait) before this access: the launch lets the "
-           "kernel "
-           "start before the one before it has ended";
+    std::string text =
+        "a cudaGridDependencySynchronize (griddepcontrol.wait) before this access: the launch lets the "
+        "kernel start before the one before it has ended";
+    if (actor.module && actor.module->target < 90)
+      text += fmt::format(
+          ". Code for sm_{} has no such wait, even Thrust's or CUB's: build it for sm_90 or later",
+          actor.module->target);
+    return text;
   }
   if (earlier.use.manner.reach != Reach::launch && later.manner.reach != Reach::launch)
     return "the scope .sys on both accesses (as atomicAdd_system has), since they are on different devices";
@@ -65,9 +70,10 @@ std::string missing_order(const Entry& earlier, const Use& later, const Actor& a
 
 std::string Actor::describe() const {
   const std::string from = origin ? origin() : "";
-  return fmt::format("{} in {}{}{}",
-                     module ? fmt::format("the kernel {}", function_name(name)) : std::string(name),
-                     stream->name, from.empty() ? "" : ", from ", from);
+  return fmt::format(
+      "{} in {}{}{}",
+      module ? fmt::format("the kernel {}", shortened(function_name(name))) : std::string(name), stream->name,
+      from.empty() ? "" : ", from ", from);
 }
 
 Finding describe_race(const memory::Allocation& allocation, std::uint64_t offset, const Entry& earlier,

@@ -83,12 +83,6 @@ std::uint64_t key_of(const host::Incident& incident) {
                                       incident.subject.empty() ? incident.site.text : incident.subject));
 }
 
-// The name of a template can run to pages, so its middle goes.
-std::string shortened(const std::string& text) {
-  constexpr std::size_t half = 75;
-  return text.size() <= 2 * half ? text : text.substr(0, half) + "..." + text.substr(text.size() - half);
-}
-
 std::string innermost_call(const std::string& calls) {
   return shortened(calls.substr(0, calls.find(", from ")));
 }
