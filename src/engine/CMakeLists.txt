@@ -16,7 +16,7 @@ set_source_files_properties(${lane_sources} PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "${lane_options}")
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   file(GLOB form_sources CONFIGURE_DEPENDS lanes/forms/*.cpp lanes/atomic_loops.cpp lanes/shuffle_loops.cpp
-    lanes/tensor_core.cpp)
+    lanes/tensor_core.cpp lanes/texture_loops.cpp)
   # Before it vectorises a chain of choices, GCC makes branches of them, and then five times the code.
   set_property(SOURCE ${form_sources} APPEND PROPERTY COMPILE_OPTIONS
     -fno-thread-jumps -fno-tree-pre -fno-tree-sink -fno-code-hoisting -fno-tree-dominator-opts)

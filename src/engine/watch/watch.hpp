@@ -60,6 +60,10 @@ class CtaWatch {
   bool ignores_planned_load(const Op& op) {
     return !alert_ && !is_of_interest(areas.planned_window(op, Intent::read), Intent::read);
   }
+  // The same for any load within those bytes of one object.
+  bool ignores_load(const Op& op, const Request& request) {
+    return !is_of_interest(areas.window_at(op, request), Intent::read);
+  }
 
   // For other instructions, once the requests have passed locate(). See Footprint for `until` and `data`.
   void access(const Op& op, std::uint32_t thread, const Request& request, std::optional<Phase> until = {},

@@ -12,6 +12,10 @@ namespace ptxemu::semantics::texture {
 struct ChannelFormat {
   enum class Kind : u8 { integer, floating, normalized };
 
+  std::int64_t greatest_integer() const {
+    return static_cast<std::int64_t>(low_mask(8 * bytes - (is_signed ? 1 : 0)));
+  }
+
   u8 bytes;
   Kind kind;
   bool is_signed;
@@ -43,8 +47,23 @@ inline bool holds_integers(const Image& image) {
 // Red, green, blue and alpha: integers of 32 bits if the image holds integers, or else the bits of floats.
 using Texel = std::array<u32, 4>;
 
-// A channel that the image lacks is 0, or 1 for alpha.
-Texel unpack_texel(const Image& image, const std::byte* stored);
+inline constexpr unsigned alpha_channel = 3;
+
+inline bool has_gamma(const Image& image, unsigned channel) {
+  return image.channel == Image::Channel::srgb8 && channel != alpha_channel;
+}
+
+// The value of a channel that the image lacks.
+inline u32 absent_channel(const Image& image, unsigned channel) {
+  return channel != alpha_channel ? 0 : holds_integers(image) ? 1 : to_bits(1.0F);
+}
+// These two give that of a normalized one from its integer, without gamma and with it.
+inline u32 from_normalized(u32 bits, f64 greatest_integer) {
+  const f64 value = static_cast<s32>(bits) / greatest_integer;
+  return to_bits(static_cast<f32>(value < -1 ? -1 : value));
+}
+u32 from_srgb(u32 bits);
+
 // What does not fit a channel saturates.
 void pack_texel(const Image& image, const Texel& texel, std::byte* stored);
 
