@@ -44,8 +44,10 @@ Status copy_rectangle(const Corner& to, const Corner& from, std::size_t width_by
     using enum Direction;
     require(!to.array || (direction != host_to_host && direction != device_to_host), invalid_direction);
     require(!from.array || (direction != host_to_host && direction != host_to_device), invalid_direction);
-    require((to.array || width_bytes <= to.pitch) && (from.array || width_bytes <= from.pitch),
-            invalid_pitch);
+    // NVIDIA's own samples copy a single row with a pitch of 0.
+    require(
+        height == 1 || ((to.array || width_bytes <= to.pitch) && (from.array || width_bytes <= from.pitch)),
+        invalid_pitch);
     const BoxCopy box{{from.array, {0, from.y}, {from.address, from.pitch}},
                       {to.array, {0, to.y}, {to.address, to.pitch}},
                       {0, height, 1},

@@ -23,7 +23,7 @@ CopyEnd end_of(const BoxEnd& end, bool on_device) {
 
 Copy copy_of_rows(Address to, std::size_t to_pitch, Address from, std::size_t from_pitch, std::size_t width,
                   std::size_t height, Direction direction) {
-  require(width <= to_pitch && width <= from_pitch, invalid_pitch,
+  require(height == 1 || (width <= to_pitch && width <= from_pitch), invalid_pitch,
           "the rows of the copy are wider than their pitch");
   const BoxCopy box{
       {.pointer = {from, from_pitch}}, {.pointer = {to, to_pitch}}, {width, height, 1}, direction};

@@ -65,6 +65,15 @@ TEST_F(Arrays, TheRuntimeCopiesRectanglesAndRuns) {
   same(download(data), {1, 3, 2, 3});
 }
 
+TEST_F(Arrays, ASingleRowNeedsNoPitch) {
+  Handle array = filled(2, 2);
+  succeed("cudaMemcpy2DToArray", array, 0, 0, data, 0, 8, 1, within_device);
+  succeed("cudaMemcpy2DToArray", array, 0, 1, data + 8, 0, 8, 1, within_device);
+  same(contents(array), {1, 2, 3, 4});
+  gives(12, "cudaMemcpy2DToArray", array, 0, 0, data, 0, 8, 2, within_device);
+  holds(said(), "invalid pitch");
+}
+
 TEST_F(Arrays, TheDriverCopiesPartsOfARow) {
   Handle one = filled(4, 0), other = filled(4, 0);
   Ints values{9, 9, 9};
