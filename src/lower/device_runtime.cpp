@@ -50,7 +50,8 @@ std::optional<RuntimeCall> find_runtime_call(std::string_view name,
   // clang-format on
   const std::string sizes = fmt::format("{}", fmt::join(parameters, " "));
   if (name == "cudaGraphSetConditional" && sizes == "8 4") return set_condition;
-  constexpr std::string_view prefix = "__cudaCDP2", per_thread = "_ptsz";
+  // PTX that is not from nvcc launches by the plain names.
+  const std::string_view prefix = name.starts_with("cuda") ? "cuda" : "__cudaCDP2", per_thread = "_ptsz";
   if (!name.starts_with(prefix)) return std::nullopt;
   name.remove_prefix(prefix.size());
   if (name.ends_with(per_thread)) name.remove_suffix(per_thread.size());

@@ -3,6 +3,8 @@
 
 #include <random>
 
+#include <regex>
+
 #include "ptxemu/ptxemu.hpp"
 #include "seeds.hpp"
 
@@ -103,6 +105,13 @@ TEST_F(Streams, AKernelThatStartsEarlyIsToldIfItsTargetHasNoWait) {
   second.wait(first.record().at_trigger());
   second.launch(older.kernel("clear"), {}, words);
   EXPECT_THAT(problems_text(second.synchronize()), HasSubstr("Code for sm_80 has no such wait"));
+}
+
+TEST_F(Streams, AKernelLaunchesByThePlainNamesToo) {
+  constexpr std::uint64_t tail = 3;
+  const Module plain = device.load(std::regex_replace(stream_kernels, std::regex("__cudaCDP2"), "cuda"));
+  EXPECT_EQ(problems_text(plain.kernel("parent").launch({}, words, tail)), "");
+  EXPECT_EQ(words.download()[0], 41);
 }
 
 TEST_F(Streams, OnlyATailLaunchComesAfterAllOfItsParent) {

@@ -66,6 +66,9 @@ void check_variable(std::uint32_t index, Unit& unit) {
 
 bool is_system_call(std::string_view name) {
   return isa::Words("vprintf vfprintf malloc free __assertfail __profile", ' ').contain(name) ||
+         isa::Words("cudaGetParameterBuffer cudaGetParameterBufferV2 cudaLaunchDevice cudaLaunchDeviceV2",
+                    ' ')
+             .contain(name) ||
          name.starts_with("cudaGraph") || name.starts_with("__cudaCDP2") ||
          name.starts_with("__cuda_syscall");
 }
