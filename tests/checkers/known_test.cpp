@@ -77,5 +77,18 @@ TEST(Known, TheLanesOfGccsWarpAreOneThreadUntilTheyDiffer) {
   EXPECT_FALSE(run_as("k", adding("%t"), {.block = 32}, gcc).clean());
 }
 
+TEST(Known, TheTripsOfGccsSimdLoopDependOnEachOtherOnlyAWarpApart) {
+  const std::string gcc = ".shared .u32 __nvptx_uni[32];";
+  const auto reaching = [](int words) {
+    return fmt::format(
+        "mov.u32 %s, %t;\nagain: mad.wide.u32 %at, %s, 4, %w; ld.u32 %a, [%at + {}]; add.u32 %a, %a, %s;\n"
+        "st.u32 [%at], %a; add.u32 %s, %s, 32; setp.lt.u32 %p, %s, 200; @%p bra again;",
+        4 * words);
+  };
+  EXPECT_EQ(problems_text(run_as("k", reaching(37), {.block = 32}, gcc)), "");
+  EXPECT_FALSE(run_as("k", reaching(37), {.block = 32}).clean());
+  EXPECT_FALSE(run_as("k", reaching(5), {.block = 32}, gcc).clean());
+}
+
 }  // namespace
 }  // namespace ptxemu::test

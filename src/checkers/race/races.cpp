@@ -1,6 +1,8 @@
 // Finds races: each access is compared with the stamps that earlier ones left on its bytes.
 #include <algorithm>
+#include <array>
 #include <map>
+#include <utility>
 
 #include "checkers/checkers.hpp"
 #include "checkers/race/doubts.hpp"
@@ -132,7 +134,10 @@ class CtaRaces final : public CtaObserver {
         checker_.uses != nullptr && checker_.uses->follows(cta.launch->code.index_of(footprint.op));
     if (!is_followed && !races_.warps_are_threads) return note(footprint, footprint);
     engine::Mask users = is_followed ? users_of(footprint) : *footprint.threads;
-    if (races_.warps_are_threads) users = without_repeats(cta, footprint, users);
+    if (races_.warps_are_threads) {
+      users = without_repeats(cta, footprint, users);
+      note_trip(footprint, users);
+    }
     Footprint used = footprint;
     used.threads = &users;
     note(footprint, used);
@@ -181,9 +186,17 @@ class CtaRaces final : public CtaObserver {
 
  private:
   void note_parting(const Footprint& footprint) {
-    engine::for_each_bit(footprint.threads->warps, [&](std::uint32_t warp) {
-      if (footprint.op->step->kind != lower::Step::Kind::load || !is_made_alike(cta, footprint, warp))
-        races_.has_parted[cta.launch->code.index_of(footprint.op)] = true;
+    if (footprint.op->step->kind != lower::Step::Kind::load ||
+        warps_made_alike(cta, footprint) != footprint.threads->warps)
+      races_.has_parted[cta.launch->code.index_of(footprint.op)] = true;
+  }
+
+  // The lanes of GCC's warps take the trips of a `simd` loop together, 32 at a time.
+  void note_trip(const Footprint& footprint, const engine::Mask& unlike) {
+    const std::uint32_t index = cta.launch->code.index_of(footprint.op);
+    engine::for_each_bit(unlike.warps, [&](std::uint32_t warp) {
+      if (unlike.lanes[warp] != 1 && std::exchange(next_in_trip_[warp], index + 1) > index)
+        order_.sync_lanes(warp, cta.geometry->all.lanes[warp]);
     });
   }
 
@@ -343,6 +356,8 @@ class CtaRaces final : public CtaObserver {
   Backlog backlog_;
   std::vector<Stamp> deferred_;  // Of its entries.
   bool defers_ = false;
+  std::array<std::uint32_t, engine::max_warps>
+      next_in_trip_{};  // The op after each warp's last access in a `simd` loop.
   // The part of shared memory that has got stamps since the last barrier.
   std::uint64_t stamped_first_ = 0;
   std::uint64_t stamped_end_ = 0;

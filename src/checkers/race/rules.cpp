@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 
 #include "engine/run/cluster.hpp"
 #include "engine/state/fault.hpp"
@@ -94,25 +95,35 @@ bool has_warps_for_threads(const engine::Launch& launch) {
   return std::ranges::count(launch.module().variables, "__nvptx_uni", &validate::Variable::name) > 0;
 }
 
-bool is_made_alike(const engine::Cta& cta, const Footprint& footprint, std::uint32_t warp) {
+std::uint32_t warps_made_alike(const engine::Cta& cta, const Footprint& footprint) {
   const engine::Op& op = *footprint.op;
-  const unsigned values = op.step->kind == lower::Step::Kind::store ? op.step->access.elements : 0;
-  const std::uint32_t first = warp * engine::warp_size;
-  bool is_alike = footprint.threads->lanes[warp] == engine::all_lanes && op.step->is_access();
-  for (std::uint32_t thread = first + 1; is_alike && thread < first + engine::warp_size; ++thread) {
-    is_alike = footprint.offset(thread) == footprint.offset(first);
-    for (unsigned source = 1; source <= values; ++source)
-      is_alike &=
-          cta.registers.get(op.sources[source], thread) == cta.registers.get(op.sources[source], first);
+  if (!op.step->is_access()) return 0;
+  std::uint32_t in_one_row = 0, alike = 0;
+  if (footprint.shape != engine::Spread::Shape::lanes && footprint.stride() == 0) {
+    footprint.for_each_row([&](std::uint32_t warp, std::uint32_t lanes, std::uint64_t /*origin*/) {
+      in_one_row |= std::uint32_t{lanes == engine::all_lanes} << warp;
+    });
   }
-  return is_alike;
+  engine::for_each_bit(footprint.threads->warps, [&](std::uint32_t warp) {
+    const std::uint32_t first = warp * engine::warp_size;
+    const auto is_with_first = [&](std::uint32_t thread) {
+      return footprint.offset(thread) == footprint.offset(first);
+    };
+    if (footprint.threads->lanes[warp] == engine::all_lanes &&
+        ((in_one_row >> warp & 1) != 0 ||
+         std::ranges::all_of(std::views::iota(first + 1, first + engine::warp_size), is_with_first)) &&
+        (op.step->kind != lower::Step::Kind::store || store_one_value(cta, op, warp, engine::all_lanes)))
+      alike |= 1U << warp;
+  });
+  return alike;
 }
 
 engine::Mask without_repeats(const engine::Cta& cta, const Footprint& footprint,
                              const engine::Mask& threads) {
+  const std::uint32_t alike = warps_made_alike(cta, footprint);
   engine::Mask kept;
   engine::for_each_bit(threads.warps, [&](std::uint32_t warp) {
-    kept.add(warp, is_made_alike(cta, footprint, warp) ? 1 : threads.lanes[warp]);
+    kept.add(warp, (alike >> warp & 1) != 0 ? 1 : threads.lanes[warp]);
   });
   return kept;
 }

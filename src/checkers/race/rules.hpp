@@ -25,8 +25,8 @@ inline bool runs_apart(const Footprint& footprint, const engine::Launch& launch)
 // GCC gives each OpenMP thread a warp. Outside `simd` loops its lanes all do the same, in step, and lane 0
 // stands for them.
 bool has_warps_for_threads(const engine::Launch& launch);
-// Whether all 32 lanes of the warp access one address, and store one value if any.
-bool is_made_alike(const engine::Cta& cta, const Footprint& footprint, std::uint32_t warp);
+// Those whose 32 lanes all access one address, and store one value if any.
+std::uint32_t warps_made_alike(const engine::Cta& cta, const Footprint& footprint);
 // Of `threads`, all but the lanes of such warps that only repeat what lane 0 does.
 engine::Mask without_repeats(const engine::Cta& cta, const Footprint& footprint, const engine::Mask& threads);
 

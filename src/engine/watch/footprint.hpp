@@ -64,5 +64,7 @@ struct Footprint : Spread {
 
 // One byte of what a store that is about to run writes for that thread.
 std::byte stored_byte(const Cta& cta, const Footprint& store, std::uint32_t thread, std::uint64_t index);
+// Whether those lanes of a plain store all write one value.
+bool store_one_value(const Cta& cta, const Op& store, std::uint32_t warp, std::uint32_t lanes);
 
 }  // namespace ptxemu::engine
