@@ -59,6 +59,16 @@ TEST(Proxies, AnAsynchronousReadNeedsAFenceAfterAPlainWrite) {
         "", "fence.proxy.async;", says}});
 }
 
+TEST(Proxies, AStoreThatAWholeWarpIssuesNeedsMoreThanOneLanesWait) {
+  check_pairs(
+      Kind::race,
+      {{1, 32,
+        ONE "st.shared.u32 [%own], %t; fence.proxy.async; bar.sync 0;\n"
+            "cp.async.bulk.global.shared::cta.bulk_group [%u], [tile], 128; cp.async.bulk.commit_group;\n"
+            "{} cp.async.bulk.wait_group.read 0; bar.sync 0; st.shared.u32 [%own], 0;",
+        "@%p", "", "write after asynchronous read"}});
+}
+
 TEST(Mbarriers, AreUsedOnlyBetweenTheirInitAndTheirInval) {
   const auto check = [](const char* body, const char* bug, const char* repair, const char* says) {
     const auto text_with = [&](const char* filling) {
@@ -94,6 +104,20 @@ TEST(Proxies, ARefillNeedsAFenceOrABarrierAfterAPlainRead) {
   check_pairs(Kind::race, {{1, 64, body, "", "fence.proxy.async;", says},
                            {1, 64, body, "@%low bar.sync 1, 32;", "bar.sync 1, 64;", says},
                            {1, 64, body, "bar.warp.sync -1;", "bar.sync 0;", says}});
+}
+
+TEST(Proxies, EachWarpOfAProductMustHaveWaitedForItsB) {
+  // A is in registers, and the loop of the wait leaves all warps at the product together.
+  const char* const body = DESCRIBE_TILE ONE
+      "@%p mbarrier.init.shared.b64 [full], 1; bar.sync 0;\n"
+      "@%p mbarrier.arrive.expect_tx.shared.b64 _, [full], 256;\n"
+      "@%p cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [%w], 256, [full];\n"
+      "setp.lt.u32 %low, %t, {}; setp.eq.u32 %p, %t, %t;\n"
+      "a: @%low mbarrier.try_wait.parity.shared.b64 %p, [full], 0; @!%p bra a;\n" FENCE
+      "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {{%d0, %d1, %d2, %d3}}, {{%t, %t, %t, %t}}, %at, 0, "
+      "1, 1, 0;\n" COMMIT WAIT;
+  const char* const says = "race in shared memory: asynchronous";
+  check_pairs(Kind::race, {{1, 128, body, "32", "128", says}, {1, 128, body, "96", "128", says}});
 }
 
 TEST(Proxies, ACopyOfAFewBytesIntoAProductNeedsOnlyItsWait) {

@@ -68,6 +68,14 @@ Judge::Verdict Judge::judge(const Site& site, const Stamp& earlier, bool reports
   if (earlier.queue != 0 && earlier.queue == later.queue && earlier.cta == later.cta &&
       earlier.time <= later.time && !earlier.manner.writes() && !later.manner.writes())
     return Verdict::ordered;
+  // One copy or product has left its stamp on many cells, which another then goes through.
+  const bool is_one_pair = reports && earlier.width == Stamp::whole_cell &&
+                           later.width == Stamp::whole_cell && demand_ != Demand::map_fences &&
+                           site.area.space != isa::Space::tensor;
+  const Cleared pair{earlier.cta,   later.cta,    earlier.time,   earlier.op, earlier.thread,
+                     earlier.queue, later.thread, earlier.manner, demand_,    &site.area};
+  Cleared& cleared = cleared_[earlier.manner.writes() ? 0 : 1 + earlier.queue % (cleared_.size() - 1)];
+  if (is_one_pair && cleared == pair) return Verdict::ordered;
   const bool conflicts = reports && conflict(earlier, later, launch_.cluster_size);
   const std::uint64_t stride = std::min(site.bytes, std::uint64_t{1} << std::min(earlier.width, later.width));
   Verdict verdict = Verdict::ordered;
@@ -94,6 +102,7 @@ Judge::Verdict Judge::judge(const Site& site, const Stamp& earlier, bool reports
             .is_unreleased = is_unreleased});
     verdict = Verdict::race;
   }
+  if (is_one_pair && verdict == Verdict::ordered) cleared = pair;
   return verdict;
 }
 
@@ -203,8 +212,12 @@ void Judge::report(Race race) {
       if (is_needless) shadow.remove_crowd(other);
       if (!is_needless && other.manner == stamp.manner) crowd = cell;
     } else {
-      is_needless = is_stale(site.area, other) ||
-                    (judge(site, other) == Verdict::ordered && subsumes(stamp.manner, other.manner));
+      // To keep another warp's read costs less than to find out whether this one follows it.
+      const bool is_kept = launch_.orders_parts && !stamp.manner.writes() && !other.manner.writes() &&
+                           (other.queue != stamp.queue || (stamp.queue == 0 && !share_warp(other, stamp))) &&
+                           !order_.precedes_all(other);
+      is_needless = is_stale(site.area, other) || (!is_kept && judge(site, other) == Verdict::ordered &&
+                                                   subsumes(stamp.manner, other.manner));
     }
     if (is_needless && vacant == nullptr) {
       vacant = cell;

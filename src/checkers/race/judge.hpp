@@ -54,6 +54,18 @@ class Judge {
   };
   enum class Verdict : std::uint8_t { ordered, unordered, race };
 
+  // An access that has been found to be in order for a thread, which it then stays.
+  struct Cleared {
+    std::uint64_t cta = 0, later_cta = 0;
+    std::uint32_t time = 0, op = 0;
+    std::uint16_t thread = 0, queue = 0, later_thread = 0;
+    Manner manner;
+    Demand demand = Demand::nothing;
+    const Area* area = nullptr;
+
+    bool operator==(const Cleared&) const = default;
+  };
+
   bool is_stale(const Area& area, const Stamp& stamp) const;
   Verdict judge(const Site& site, const Stamp& earlier, bool reports = true);
   bool is_piped_before(Stamp earlier, const Stamp& later) const;
@@ -73,6 +85,7 @@ class Judge {
   const Footprint* running_ = nullptr;
   Demand demand_ = Demand::nothing;
   std::uint32_t fenced_floor_ = 0;  // The CTA's accesses before it meet that.
+  std::array<Cleared, 4> cleared_;  // The last, by manner and queue.
   engine::Mask raced_;              // The threads of this access that have been counted in a finding.
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <functional>
 #include <utility>
 
 namespace ptxemu::checkers {
@@ -66,6 +67,17 @@ Knowledge::Tree Knowledge::branch(std::uint64_t prefix, std::uint64_t bit, Tree 
   node->low = std::move(low);
   node->high = std::move(high);
   return node;
+}
+
+bool Knowledge::includes(const Node* tree, const Node& other) {
+  while (tree != nullptr && tree->bit > other.bit)
+    tree = ((other.prefix & tree->bit) != 0 ? tree->high : tree->low).get();
+  if (tree == nullptr || tree->bit != other.bit || tree->prefix != other.prefix) return false;
+  if (tree == &other || tree->covers(other)) return true;
+  if (tree->bit == 0) return std::ranges::equal(tree->times, other.times, std::greater_equal());
+  if (!includes(tree->low.get(), *other.low) || !includes(tree->high.get(), *other.high)) return false;
+  tree->note_covered(other);
+  return true;
 }
 
 Knowledge::Tree Knowledge::merge(const Tree& one, const Tree& other) {

@@ -46,6 +46,7 @@ class Knowledge {
   void join(const Knowledge& other) {
     if (other.root_ && other.root_ != root_) root_ = root_ ? merge(root_, other.root_) : other.root_;
   }
+  bool includes(const Knowledge& other) const { return !other.root_ || includes(root_.get(), *other.root_); }
   // Whether they are the same tree.
   bool operator==(const Knowledge&) const = default;
 
@@ -75,6 +76,7 @@ class Knowledge {
   static Tree extended(const Tree& tree, std::size_t sense);
   static Tree without(const Tree& tree, std::size_t sense);
   static Tree branch(std::uint64_t prefix, std::uint64_t bit, Tree low, Tree high);
+  static bool includes(const Node* tree, const Node& other);
   static Tree merge(const Tree& one, const Tree& other);
 
   Tree root_;

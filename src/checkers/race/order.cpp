@@ -153,6 +153,10 @@ bool Order::knows_start_of(std::uint64_t other_cta, std::uint32_t thread) const 
   return common_.known.time_of(other) != 0 || (has_own(thread) && own_[thread].known.time_of(other) != 0);
 }
 
+bool Order::knows_as_much(std::uint32_t thread, std::uint32_t other) const {
+  return !has_own(other) || (has_own(thread) && own_[thread].known.includes(own_[other].known));
+}
+
 Knowledge Order::known_to_any() const {
   Knowledge known = common_.known;
   for_each_bit(warps_with_own_,

@@ -112,6 +112,8 @@ class Order {
   // fence.
   bool is_over_for(const Stamp& access, bool ends_at_shuffle, std::uint32_t thread) const;
   bool knows_start_of(std::uint64_t other_cta, std::uint32_t thread) const;
+  // Whether the thread has learnt all that the other has, proxy fences included.
+  bool knows_as_much(std::uint32_t thread, std::uint32_t other) const;
   // All that any of its threads knows.
   Knowledge known_to_any() const;
   static bool holds(const Knowledge& knowledge, const Stamp& access, Sense sense = Sense::ordered);

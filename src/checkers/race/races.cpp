@@ -151,6 +151,10 @@ class CtaRaces final : public CtaObserver {
                   footprint.threads->first_thread());
   }
 
+  bool can_spare_reads(std::uint32_t thread, std::uint32_t other) override {
+    return order_.knows_as_much(thread, other);
+  }
+
   void use_mbarrier(const engine::MbarrierUse& use) override {
     checker_.mbarriers.note(use, order_, cta.launch->config.block.count(), races_.cluster_size, judge_);
   }

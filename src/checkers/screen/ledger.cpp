@@ -149,7 +149,7 @@ bool Ledger::visit_in(const Spread& spread, std::uint32_t time, Excuse is_excuse
     if (is_row) {
       lanes = side_by_side(visit, tags_at(first), lanes);
     } else if (stride == 0 && std::is_same_v<Excuse, std::decay_t<decltype(no_excuse)>>) {
-      lanes = (lanes & -lanes) | std::bit_floor(lanes);  // Two tell as much as all.
+      lanes = engine::outer_lanes(lanes);  // Two tell as much as all.
     } else if (is_flat) {
       lanes = visit.easily(tags_each, tags_at(0), lanes,
                            [=](std::uint32_t lane) { return offset_of(lane) >> shift; });
@@ -216,9 +216,8 @@ bool Ledger::tag(const Footprint& footprint, Role role, std::uint32_t time) {
   if (footprint.shape != Spread::Shape::lanes && footprint.stride() == 0 &&
       footprint.op->step->kind == lower::Step::Kind::store) {
     footprint.for_each_row([&](std::uint32_t warp, std::uint32_t lanes, std::uint64_t /*origin*/) {
-      telling.add(warp, store_one_value(cta_, *footprint.op, warp, lanes)
-                            ? (lanes & -lanes) | std::bit_floor(lanes)
-                            : lanes);
+      telling.add(warp,
+                  store_one_value(cta_, *footprint.op, warp, lanes) ? engine::outer_lanes(lanes) : lanes);
     });
     thinned.threads = &telling;
   }

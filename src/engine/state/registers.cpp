@@ -47,6 +47,21 @@ View RegisterFile::spread(const Affine& value, Bank bank, std::byte* storage, st
   return {storage, warp_bytes(bank)};
 }
 
+bool RegisterFile::is_alike(Slot slot, std::uint32_t warp, std::uint32_t lanes) const {
+  const Register& reg = registers_[slot];
+  if (reg.shape == Shape::uniform) return true;
+  const std::uint32_t first = warp * warp_size;
+  const std::uint64_t value = get(slot, first + lowest_bit(lanes));
+  std::uint64_t differences = 0;
+  if (reg.shape == Shape::vector && reg.bank == Bank::narrow && lanes == all_lanes) {
+    for (std::uint32_t lane = 0; lane < warp_size; ++lane)
+      differences |= read_lane(reg.storage, Bank::narrow, first + lane) ^ value;
+  } else {
+    for_each_bit(lanes, [&](std::uint32_t lane) { differences |= get(slot, first + lane) ^ value; });
+  }
+  return differences == 0;
+}
+
 void RegisterFile::expand(Register& reg) {
   if (reg.shape == Shape::indexed) {
     scaler()[set_](reg.storage, reg.value.base, index_storage(reg), reg.scale, reg.warps);

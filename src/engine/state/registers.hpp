@@ -70,6 +70,9 @@ class RegisterFile {
     return read_lane(reg.storage, reg.bank, thread);
   }
 
+  // Whether those lanes all hold one value.
+  bool is_alike(Slot slot, std::uint32_t warp, std::uint32_t lanes) const;
+
   View indices(Slot slot) const { return {index_storage(registers_[slot]), warp_bytes(Bank::narrow)}; }
 
   // The lanes of a predicate that are true.

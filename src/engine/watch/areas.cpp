@@ -47,23 +47,8 @@ std::byte stored_byte(const Cta& cta, const Footprint& store, std::uint32_t thre
 }
 
 bool store_one_value(const Cta& cta, const Op& store, std::uint32_t warp, std::uint32_t lanes) {
-  const std::uint32_t first = warp * warp_size, lowest = lowest_bit(lanes);
-  return std::ranges::all_of(
-      std::span(store.step->sources).subspan(1, store.step->access.elements), [&](Slot slot) {
-        const Register& reg = cta.registers[slot];
-        const std::uint64_t value = cta.registers.get(slot, first + lowest);
-        std::uint64_t differences = 0;
-        if (reg.shape == Shape::vector && reg.bank == Bank::narrow && lanes == all_lanes) {
-          for (const std::uint32_t word : std::span<const std::uint32_t, warp_size>(
-                   reinterpret_cast<const std::uint32_t*>(reg.storage) + first, warp_size))
-            differences |= word ^ value;
-        } else if (reg.shape != Shape::uniform) {
-          for_each_bit(lanes, [&](std::uint32_t lane) {
-            differences |= cta.registers.get(slot, first + lane) ^ value;
-          });
-        }
-        return differences == 0;
-      });
+  return std::ranges::all_of(std::span(store.step->sources).subspan(1, store.step->access.elements),
+                             [&](Slot slot) { return cta.registers.is_alike(slot, warp, lanes); });
 }
 
 GlobalAreas::~GlobalAreas() {

@@ -19,6 +19,8 @@ namespace ptxemu::engine {
 struct Phase {
   const void* object = nullptr;  // Any host address that stands for it alone while the cluster runs.
   std::uint64_t number = 0;      // Counts up, from 0 again if the object is initialised again.
+
+  bool operator==(const Phase&) const = default;
 };
 
 // Memory that observers keep state for: an allocation, a malloc block, or all that a CTA has of one space.

@@ -44,6 +44,8 @@ class CtaObserver {
   // The same for tensor memory, whose area has a word for each column of each strip of lanes.
   virtual void touch_tensor(const Footprint& /*footprint*/) {}
   virtual void use_mbarrier(const MbarrierUse& /*use*/) {}
+  // Whether it need not hear that a thread's product reads what the other's, of the same group, just has.
+  virtual bool can_spare_reads(std::uint32_t /*thread*/, std::uint32_t /*other*/) { return true; }
   virtual void after(const Op& /*op*/, const Op* /*next*/) {}
 
   // The warp has run a tcgen05.ld or .st, whose address was that of the cell.

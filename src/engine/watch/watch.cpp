@@ -289,6 +289,27 @@ void CtaWatch::access(const Op& op, std::uint32_t thread, const Request& request
   if (footprint.area != nullptr) deliver(footprint);
 }
 
+void CtaWatch::read_chunks(const Op& op, std::uint32_t thread, std::uint64_t base, const ChunkSet& chunks,
+                           std::optional<Phase> until) {
+  const Mask alone = Mask::of(thread / warp_size, 1U << thread % warp_size);
+  Region region;
+  Footprint footprint;
+  chunks.for_each_range([&](std::uint32_t address, std::uint32_t bytes) {
+    const Request request{isa::Space::shared, base + address, bytes};
+    if (!covers(region, request.address, bytes)) {
+      footprint = lone(op, alone, request);
+      footprint.until = until;
+      region = footprint.area != nullptr ? areas.window_at(op, request).region : Region{};
+      if (footprint.area == nullptr) return;
+    }
+    footprint.first = footprint.affine.base =
+        region.host - footprint.area->host + (request.address - region.address);
+    footprint.end = footprint.first + bytes;
+    footprint.bytes = bytes;
+    deliver(footprint);
+  });
+}
+
 void CtaWatch::copy(const Op& op, std::uint32_t thread, const Request& to, const Request& from,
                     const std::byte* data, std::optional<Phase> until, std::optional<Phase> reading_until) {
   const Mask alone = Mask::of(thread / warp_size, 1U << thread % warp_size);

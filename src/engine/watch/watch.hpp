@@ -11,6 +11,7 @@
 #include <mutex>
 #include "engine/access/plan.hpp"
 #include "engine/watch/areas.hpp"
+#include "engine/watch/chunks.hpp"
 #include "engine/watch/observer.hpp"
 
 namespace ptxemu::engine {
@@ -71,6 +72,13 @@ class CtaWatch {
   // Each of the threads makes that request, at its own value of the slot plus that address.
   void access_each(const Op& op, const Mask& threads, Slot slot, const Request& pattern,
                    std::uint64_t width_mask, std::optional<Phase> until = {});
+  // The thread reads them, in the shared memory that starts at that address.
+  void read_chunks(const Op& op, std::uint32_t thread, std::uint64_t base, const ChunkSet& chunks,
+                   std::optional<Phase> until);
+  bool can_spare_reads(std::uint32_t thread, std::uint32_t other) const {
+    return std::ranges::all_of(
+        observers_, [&](const auto& observer) { return observer->can_spare_reads(thread, other); });
+  }
   // A read, and then a write or an update with those bytes.
   void copy(const Op& op, std::uint32_t thread, const Request& to, const Request& from, const std::byte* data,
             std::optional<Phase> until, std::optional<Phase> reading_until);

@@ -104,7 +104,7 @@ void copy_all_but_ends(Cta& cta, const Op& op, std::uint32_t thread) {
 
 template <auto copy>
 const Op* copy_ranges(Cta& cta, const Op* op) {
-  cta.active().for_each([&](std::uint32_t thread) { copy(cta, *op, thread); });
+  copying_threads(cta, *op).for_each([&](std::uint32_t thread) { copy(cta, *op, thread); });
   return op + 1;
 }
 

@@ -268,7 +268,7 @@ class BoxCopy {
 
 template <void (BoxCopy::*Copy)()>
 const Op* copy_boxes(Cta& cta, const Op* op) {
-  cta.active().for_each([&](std::uint32_t thread) { (BoxCopy(cta, *op, thread).*Copy)(); });
+  copying_threads(cta, *op).for_each([&](std::uint32_t thread) { (BoxCopy(cta, *op, thread).*Copy)(); });
   return op + 1;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "engine/access/indivisible.hpp"
@@ -31,6 +32,21 @@ void require_shared(const Cta& cta, const Op& op, std::uint32_t thread, std::uin
   fail(cta, op, thread, Finding::Kind::out_of_bounds, "access outside shared memory",
        {fmt::format("the instruction needs shared memory, and the generic address {:#x} is one of {} memory",
                     generic_address, isa::name(space))});
+}
+
+Mask copying_threads(const Cta& cta, const Op& op) {
+  if (cta.active().threads < warp_size || op.step->effects().writes != isa::Space::global ||
+      op.operation().has("reduce"))
+    return cta.active();
+  Mask threads;
+  for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
+    const std::uint32_t lanes = cta.active().lanes[warp];
+    const auto is_agreed = [&](Slot slot) { return cta.registers.is_alike(slot, warp, lanes); };
+    threads.add(warp, lanes == all_lanes && std::ranges::all_of(op.step->sources, is_agreed)
+                          ? outer_lanes(lanes)
+                          : lanes);
+  });
+  return threads;
 }
 
 void Transfer::join_bulk_group() {

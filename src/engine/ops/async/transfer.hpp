@@ -61,6 +61,10 @@ struct Transfer {
   bool tells = cta.watch != nullptr;
 };
 
+// The threads whose copies have to be made. Where all lanes of a warp store the same bytes to the same place
+// in global memory, as in CUTLASS's epilogues, the first and the last stand for them.
+Mask copying_threads(const Cta& cta, const Op& op);
+
 // Calls `deliver` with the addresses of the target and of the mbarrier: those given, or with a mask, their
 // likes in each CTA that it names.
 template <class Deliver>

@@ -44,17 +44,32 @@ class WarpgroupProduct {
                                   : View{reinterpret_cast<const std::byte*>(room + index), 0});
     }
     std::optional<std::uint64_t> fetched;  // The descriptor of the B that is in the work.
+    std::optional<ChunkSet> of_a, of_b;    // For the observers.
+    std::optional<std::uint32_t> told;     // The last warp of whose reads of that B they have heard.
+    if (cta.watch) of_a = of_b.emplace();
     for_each_bit(warps, [&](std::uint32_t warp) {
+      const auto tell = [&](const std::optional<ChunkSet>& chunks) {
+        if (chunks) cta.watch->read_chunks(op, warp * warp_size, 0, *chunks, open_product_group(cta, warp));
+      };
       const auto agreed = [&](std::size_t source, std::string_view what) {
         return agreed_value(cta, op, op.step->sources[source], warp, what);
       };
       order_warps(cta, 1U << warp);
-      if (!a_in_registers_) fetch_a(cta, op, warp, Descriptor(agreed(a_, "the descriptor of A")), room);
+      if (!a_in_registers_) {
+        fetch_a(cta, op, warp, Descriptor(agreed(a_, "the descriptor of A")), room, of_a);
+        tell(of_a);
+      }
       product_.take_a(cta, op, work, views.data(), warp, negates_);
-      if (const std::uint64_t b = agreed(b_, "the descriptor of B"); b != fetched || cta.watch) {
-        fetch_b(cta, op, warp, Descriptor(b), room + product_.a_registers());
+      if (const std::uint64_t b = agreed(b_, "the descriptor of B"); b != fetched) {
+        fetch_b(cta, op, warp, Descriptor(b), room + product_.a_registers(), of_b);
         product_.take_b(work, views.data() + product_.a_registers(), warp);
         fetched = b;
+        told.reset();
+      }
+      if (cta.watch && !(told && open_product_group(cta, *told) == open_product_group(cta, warp) &&
+                         cta.watch->can_spare_reads(warp * warp_size, *told * warp_size))) {
+        tell(of_b);
+        told = warp;
       }
       product_.accumulate(work, warp, agreed(scale_d_, "scale-d") != 0);
     });
@@ -63,7 +78,7 @@ class WarpgroupProduct {
  private:
   // The register that holds a band of 8 lines, at a step of 16 bytes along k.
   static void fetch(Cta& cta, const Op& op, std::uint32_t warp, const Descriptor& tile, bool transposed,
-                    std::uint32_t band, std::uint32_t step, Plane* to) {
+                    std::uint32_t band, std::uint32_t step, Plane* to, std::optional<ChunkSet>& chunks) {
     Locator chunk(cta, op, isa::Space::shared, chunk_bytes, Intent::read);
     Block block;
     for (std::uint32_t line = 0; line < lines_per_register; ++line) {
@@ -71,25 +86,28 @@ class WarpgroupProduct {
                                         ? tile.chunk_across_lines(band, step * lines_per_register + line)
                                         : tile.chunk_of_line(band * lines_per_register + line, step);
       block.read(line, chunk(warp * warp_size, address));
-      if (cta.watch)
-        cta.watch->access(op, warp * warp_size, chunk.request(address), open_product_group(cta, warp));
+      if (chunks) chunks->add(address);
     }
     if (transposed) block.transpose();
     block.write_register(reinterpret_cast<std::byte*>(to));
   }
 
-  void fetch_a(Cta& cta, const Op& op, std::uint32_t warp, const Descriptor& tile, Plane* to) const {
+  void fetch_a(Cta& cta, const Op& op, std::uint32_t warp, const Descriptor& tile, Plane* to,
+               std::optional<ChunkSet>& chunks) const {
+    if (chunks) chunks->clear();
     for (std::uint32_t index = 0; index < product_.a_registers(); ++index) {
       fetch(cta, op, warp, tile, transposes_a_,
             warp % warps_per_warpgroup * bands_per_warp + index % bands_per_warp, index / bands_per_warp,
-            to + index);
+            to + index, chunks);
     }
   }
 
-  void fetch_b(Cta& cta, const Op& op, std::uint32_t warp, const Descriptor& tile, Plane* to) const {
+  void fetch_b(Cta& cta, const Op& op, std::uint32_t warp, const Descriptor& tile, Plane* to,
+               std::optional<ChunkSet>& chunks) const {
     const std::uint32_t steps = product_.b_steps();
+    if (chunks) chunks->clear();
     for (std::uint32_t index = 0; index < product_.b_registers(); ++index) {
-      fetch(cta, op, warp, tile, transposes_b_, index / steps, index % steps, to + index);
+      fetch(cta, op, warp, tile, transposes_b_, index / steps, index % steps, to + index, chunks);
     }
   }
 

@@ -37,7 +37,7 @@ std::uint32_t SharedTile::read_with_care(std::uint32_t address, std::byte* to) {
                       to);
   }
   if (!issue_.cta.watch) return 0;
-  touched_[address / chunk_bytes / 32] |= 1U << address / chunk_bytes % 32;
+  touched_.add(address);
   return written_ == nullptr || written_->all(host - shared_, std::uint64_t{2} * bits_) ? 0 : gaps_at(host);
 }
 
@@ -63,15 +63,8 @@ std::uint32_t SharedTile::gaps_at(const std::byte* host) const {
 }
 
 void SharedTile::tell() const {
-  if (!issue_.cta.watch) return;
-  for (std::uint64_t word = 0; word < touched_.size(); ++word) {
-    for_each_run(touched_[word], [&](std::size_t first, std::size_t end) {
-      issue_.cta.watch->access(
-          issue_.op, issue_.thread,
-          {isa::Space::shared, base_ + (32 * word + first) * chunk_bytes, (end - first) * chunk_bytes},
-          issue_.until);
-    });
-  }
+  if (issue_.cta.watch)
+    issue_.cta.watch->read_chunks(issue_.op, issue_.thread, base_, touched_, issue_.until);
 }
 
 }  // namespace ptxemu::engine

@@ -1,13 +1,13 @@
 // A tile that tcgen05 reads from the shared memory of a CTA, by its descriptor.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
 
 #include "engine/ops/tensor_memory/tensor_memory.hpp"
+#include "engine/watch/chunks.hpp"
 #include "semantics/matrix/descriptor.hpp"
 
 namespace ptxemu::engine {
@@ -21,7 +21,7 @@ class SharedTile {
   // Copies a chunk, with a byte for each element of a padded one. If there is an observer, it gives a bit for
   // each byte that nothing has written.
   std::uint32_t read(std::uint32_t address, std::byte* to) {
-    address %= reach;
+    address %= ChunkSet::reach;
     const std::uint64_t offset = base_ + address - region_.address;
     if (offset >= plain_starts_) return read_with_care(address, to);
     std::memcpy(to, region_.host + offset, semantics::matrix::chunk_bytes);
@@ -33,8 +33,6 @@ class SharedTile {
   const semantics::matrix::Descriptor descriptor;
 
  private:
-  static constexpr std::uint32_t reach = 256 << 10;
-
   std::uint32_t read_with_care(std::uint32_t address, std::byte* to);
   // Takes the variable that holds the chunk. If none does, it throws Fault, unless the user allows that.
   bool find(std::uint32_t address);
@@ -48,7 +46,7 @@ class SharedTile {
   Region region_;
   std::uint64_t starts_ = 0;        // How many addresses from the region's first on leave room for a chunk.
   std::uint64_t plain_starts_ = 0;  // The same, or 0 if a chunk needs more than a copy.
-  std::array<std::uint32_t, reach / semantics::matrix::chunk_bytes / 32> touched_{};
+  ChunkSet touched_;
 };
 
 }  // namespace ptxemu::engine
