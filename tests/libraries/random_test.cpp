@@ -1,9 +1,13 @@
+#include <cstdlib>
+
 #include "libraries/in_library.hpp"
 
 namespace ptxemu::driver {
 namespace {
 
-using Random = InLibrary;
+struct Random : InLibrary {
+  Random() { setenv("CUDA_HOME", PTXEMU_TOOLKIT, 1); }
+};
 
 // The values are those of the CPU generators of NVIDIA's cuRAND 10.4, for the same calls.
 TEST_F(Random, SequencesAreThoseOfCurand) {
@@ -39,10 +43,27 @@ TEST_F(Random, SequencesAreThoseOfCurand) {
   }
 }
 
+TEST_F(Random, OtherGeneratorsAndTablesAreTheToolkits) {
+  void* generator = nullptr;
+  const Address to = unwritten(16);
+  ASSERT_EQ(library("curandCreateGenerator", &generator, 201), 0);
+  EXPECT_EQ(library("curandSetGeneratorOffset", generator, 40L), 0);
+  EXPECT_EQ(library("curandGenerate", generator, to, 4L), 0);
+  EXPECT_EQ(library("curandSetGeneratorOffset", generator, 0L), 0);
+  EXPECT_EQ(got<std::uint32_t>(to, 4), (std::vector<std::uint32_t>{40, 41, 42, 43}));
+  EXPECT_HOLDS(errors_of([&] { EXPECT_EQ(library("curandGenerate", generator, to, 3L), 105); }),
+               "has refused it");
+  const std::uint32_t* table = nullptr;
+  ASSERT_EQ(library("curandGetScrambleConstants32", &table), 0);
+  EXPECT_EQ(*table, 77U);
+  EXPECT_HOLDS(errors_of([&] { EXPECT_EQ(library("curandGetScrambleConstants64", &table), 103); }),
+               "is not implemented");
+}
+
 TEST_F(Random, MistakesAreRefusedOrFound) {
   void* generator = nullptr;
-  EXPECT_HOLDS(errors_of([&] { EXPECT_EQ(library("curandCreateGenerator", &generator, 201), 103); }),
-               "is not implemented");
+  EXPECT_HOLDS(errors_of([&] { EXPECT_EQ(library("curandCreateGenerator", &generator, 7), 103); }),
+               "has refused it");
   ASSERT_EQ(library("curandCreateGenerator", &generator, 100), 0);
   EXPECT_HOLDS(
       errors_of([&] { EXPECT_EQ(library("curandGenerateNormal", generator, data, 3L, 0.0f, 1.0f), 105); }),

@@ -6,10 +6,13 @@
 #include <cstring>
 #include <memory>
 #include <numbers>
+#include <utility>
 #include <variant>
+#include <vector>
 
 #include "host/floating_point.hpp"
 #include "libraries/random/codes.hpp"
+#include "libraries/random/installed.hpp"
 #include "libraries/random/sequences.hpp"
 
 namespace ptxemu::libraries::random {
@@ -78,7 +81,54 @@ struct Generator {
   driver::Stream* stream = nullptr;
   std::uint64_t seed = 0, offset = 0;
   std::shared_ptr<Sequence> sequence{};  // From the first call after a setting has changed.
+  void* installed = nullptr;             // For a kind that we lack, NVIDIA's generator for the host.
 };
+
+// Whether the call has gone to that one.
+template <class... Arguments>
+bool pass_on(const char* name, const Generator& generator, Arguments... arguments) {
+  if (generator.installed != nullptr) call_installed(name, "this call", generator.installed, arguments...);
+  return generator.installed != nullptr;
+}
+
+template <class Job>
+void fill_on_device(const char* name, const Generator& generator, void* output, std::size_t count,
+                    std::size_t size, Job job) {
+  driver::ptxemu_note("cuRAND ran on the host, and was not emulated");
+  const driver::HostOperand operand{
+      {driver::address_of(output), count > SIZE_MAX / size ? SIZE_MAX : count * size},
+      driver::HostOperand::Use::write,
+      "output"};
+  submit(generator.stream, name, {&operand, 1}, new Job(std::move(job)));
+}
+
+// Numbers that have been drawn at the call.
+template <class T>
+struct Delivery {
+  const driver::HostWork* run(std::byte* const* hosts) {
+    if (std::exchange(is_done, true))
+      driver::ptxemu_tell_of_refusal(
+          true, name, "",
+          "new numbers for each launch of a graph are implemented only for XORWOW and Philox");
+    std::memcpy(hosts[0], numbers.data(), numbers.size() * sizeof(T));
+    return nullptr;
+  }
+
+  const char* name;
+  std::vector<T> numbers;
+  bool is_done = false;
+};
+
+template <class T, class... Parameters>
+void generate_by_installed(const char* name, Generator* handle, T* output, std::size_t count,
+                           Parameters... parameters) {
+  const Generator& generator = Handles<Generator>::checked(handle);
+  if (generator.installed == nullptr) not_implemented("for XORWOW and Philox, this call");
+  Delivery<T> delivery{name, std::vector<T>(generator.is_on_host ? 0 : count)};
+  pass_on(name, generator, generator.is_on_host ? output : delivery.numbers.data(), count, parameters...);
+  if (!delivery.numbers.empty())
+    fill_on_device(name, generator, output, count, sizeof(T), std::move(delivery));
+}
 
 struct Filling {
   const driver::HostWork* run(std::byte* const* hosts) const {
@@ -111,17 +161,14 @@ void generate(const char* name, Generator& generator, void* output, std::size_t 
     filling.run(&to);
     return;
   }
-  driver::ptxemu_note("cuRAND ran on the host, and was not emulated");
-  const driver::HostOperand operand{
-      {driver::address_of(output), count > SIZE_MAX / size ? SIZE_MAX : count * size},
-      driver::HostOperand::Use::write,
-      "output"};
-  submit(generator.stream, name, {&operand, 1}, new Filling(std::move(filling)));
+  fill_on_device(name, generator, output, count, size, std::move(filling));
 }
 
 template <class T>
 void generate_uniform(const char* name, Generator* handle, T* output, std::size_t count) {
-  generate(name, Handles<Generator>::checked(handle), output, count, count,
+  if (Handles<Generator>::checked(handle).installed != nullptr)
+    return generate_by_installed(name, handle, output, count);
+  generate(name, *handle, output, count, count,
            [](Sequence& sequence) { return sequence.next_uniform<T>(); });
 }
 
@@ -129,6 +176,8 @@ template <class Real, bool logarithmic>
 void generate_normal(const char* name, Generator* handle, Real* output, std::size_t count, Real mean,
                      Real deviation) {
   Generator& generator = Handles<Generator>::checked(handle);
+  if (generator.installed != nullptr)
+    return generate_by_installed(name, handle, output, count, mean, deviation);
   require(count % 2 == 0, "the count has to be even", Outcome::not_a_multiple);
   generate(name, generator, output, count / 2, generator.kind == philox ? count : count / 2,
            [=](Sequence& sequence) {
@@ -141,27 +190,44 @@ void generate_normal(const char* name, Generator* handle, Real* output, std::siz
 
 template <bool is_on_host>
 void create_generator(const char*, Generator** handle, int kind) {
-  if (kind != usual && kind != xorwow && kind != philox)
-    not_implemented(fmt::format("the generator {}, being neither XORWOW nor Philox,", kind));
   given(handle);
-  *handle = Handles<Generator>::add({kind, is_on_host});
+  Generator generator{kind, is_on_host};
+  if (kind != usual && kind != xorwow && kind != philox)
+    call_installed("curandCreateGeneratorHost",
+                   fmt::format("the generator {}, being neither XORWOW nor Philox,", kind),
+                   &generator.installed, kind);
+  *handle = Handles<Generator>::add(std::move(generator));
 }
 
-void destroy_generator(const char*, Generator* handle) { Handles<Generator>::destroy(handle); }
+void destroy_generator(const char* name, Generator* handle) {
+  if (handle != nullptr) pass_on(name, Handles<Generator>::checked(handle));
+  Handles<Generator>::destroy(handle);
+}
 
 template <std::uint64_t Generator::* setting>
-void restart_with(const char*, Generator* handle, std::uint64_t value) {
-  Handles<Generator>::checked(handle).*setting = value;
+void restart_with(const char* name, Generator* handle, std::uint64_t value) {
+  if (pass_on(name, Handles<Generator>::checked(handle), value)) return;
+  handle->*setting = value;
   handle->sequence.reset();
+}
+
+void set_dimensions(const char* name, Generator* handle, unsigned dimensions) {
+  require(pass_on(name, Handles<Generator>::checked(handle), dimensions),
+          "only a quasirandom generator has dimensions", Outcome::unsupported);
+}
+
+template <class... Arguments>
+void get_table(const char* name, void** table, Arguments... arguments) {
+  call_installed(name, "this call", &given(table), arguments...);
 }
 
 void set_generators_stream(const char*, Generator* handle, driver::Stream* stream) {
   Handles<Generator>::checked(handle).stream = stream;
 }
 
-void set_ordering(const char*, Generator* handle, int ordering) {
+void set_ordering(const char* name, Generator* handle, int ordering) {
   constexpr int best = 100, standard = 101, legacy = 103;
-  Handles<Generator>::checked(handle);
+  if (pass_on(name, Handles<Generator>::checked(handle), ordering)) return;
   if (ordering != best && ordering != standard && ordering != legacy)
     not_implemented(fmt::format("the ordering {}", ordering));
 }
@@ -202,6 +268,13 @@ PTXEMU_RANDOM(curandGenerateNormal, generate_normal<float, false>);
 PTXEMU_RANDOM(curandGenerateNormalDouble, generate_normal<double, false>);
 PTXEMU_RANDOM(curandGenerateLogNormal, generate_normal<float, true>);
 PTXEMU_RANDOM(curandGenerateLogNormalDouble, generate_normal<double, true>);
+PTXEMU_RANDOM(curandGenerateLongLong, generate_by_installed<std::uint64_t>);
+PTXEMU_RANDOM(curandGeneratePoisson, generate_by_installed<std::uint32_t, double>);
+PTXEMU_RANDOM(curandSetQuasiRandomGeneratorDimensions, set_dimensions);
+PTXEMU_RANDOM(curandGetDirectionVectors32, get_table<int>);
+PTXEMU_RANDOM(curandGetDirectionVectors64, get_table<int>);
+PTXEMU_RANDOM(curandGetScrambleConstants32, get_table<>);
+PTXEMU_RANDOM(curandGetScrambleConstants64, get_table<>);
 PTXEMU_RANDOM(curandGetVersion, get_curand_version);
 PTXEMU_RANDOM(curandGetProperty, get_curand_property);
 
