@@ -217,6 +217,13 @@ TEST_F(Textures, AGatherGoesAnticlockwiseFromTheLowerLeft) {
   EXPECT_EQ(run("tld4.g.2d.v4.f32.f32 %v, [%t, {1.0, 1.0}], {1, 0}", texture), (Floats{9, 11, 5, 3}));
 }
 
+// The first is the programming guide's example.
+TEST_F(Textures, AGatherRoundsItsPositionAsTheFilterDoes) {
+  const auto texture = make_texture(device, counting({.width = 4, .height = 1}, 4));
+  EXPECT_EQ(run("tld4.r.2d.v4.f32.f32 %v, [%t, {2.49805, 0.5}]", texture), (Floats{2, 3, 3, 2}));
+  EXPECT_EQ(run("tld4.r.2d.v4.f32.f32 %v, [%t, {2.498, 0.5}]", texture), (Floats{1, 2, 2, 1}));
+}
+
 TEST_F(Textures, EachThreadMayNameItsOwnTexture) {
   const Image line = holding(Floats{8, 16}, {.width = 2});
   const std::array textures{make_texture(device, line), make_texture(device, line, {.filter = bilinear})};

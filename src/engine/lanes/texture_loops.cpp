@@ -205,11 +205,10 @@ class alignas(64) WarpSample {
     }
     if (level.filter == Level::Filter::gather) {
       weights.fill(0.5);  // Any will do with which both are read.
-      fill_lanes(first, [&](u32 lane) { return texture::index_below(first[lane] - 0.5); });
     } else {
       fill_lanes(weights, [&](u32 lane) { return texture::Between(first[lane] - 0.5).weight; });
-      fill_lanes(first, [&](u32 lane) { return texture::Between(first[lane] - 0.5).first; });
     }
+    fill_lanes(first, [&](u32 lane) { return texture::Between(first[lane] - 0.5).first; });
     fill_lanes(second, [&](u32 lane) { return first[lane] + 1; });
     apply_edges(first, along);
     apply_edges(second, along);
