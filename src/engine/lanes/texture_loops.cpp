@@ -1,8 +1,9 @@
 // Every loop goes over all lanes. An idle one has no weight, and like any other it stays within the image.
 #include "engine/lanes/texture_loops.hpp"
 
-#include <algorithm>
+#include <bit>
 #include <cstring>
+#include <span>
 
 #include "engine/lanes/mask.hpp"
 #include "engine/lanes/variants.hpp"
@@ -62,7 +63,7 @@ void apply_edges(EachLane<f64>& indices, const texture::Axis axis) {
 
 // One texel for each lane.
 struct Tap {
-  bool is_read(u32 lane) const { return (weights[lane] != 0) & (offsets[lane] >= 0); }
+  bool is_read(u32 lane) const { return weights[lane] != 0 && offsets[lane] >= 0; }
 
   EachLane<f64> offsets, weights;
   EachLane<const std::byte*> places;
