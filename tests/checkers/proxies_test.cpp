@@ -59,14 +59,14 @@ TEST(Proxies, AnAsynchronousReadNeedsAFenceAfterAPlainWrite) {
         "", "fence.proxy.async;", says}});
 }
 
-TEST(Proxies, AStoreThatAWholeWarpIssuesNeedsMoreThanOneLanesWait) {
-  check_pairs(
-      Kind::race,
-      {{1, 32,
-        ONE "st.shared.u32 [%own], %t; fence.proxy.async; bar.sync 0;\n"
-            "cp.async.bulk.global.shared::cta.bulk_group [%u], [tile], 128; cp.async.bulk.commit_group;\n"
-            "{} cp.async.bulk.wait_group.read 0; bar.sync 0; st.shared.u32 [%own], 0;",
-        "@%p", "", "write after asynchronous read"}});
+TEST(Proxies, AStoreThatAWholeWarpIssuesNeedsEachLanesWait) {
+  const char* const body = ONE
+      "st.shared.u32 [%own], %t; fence.proxy.async; bar.sync 0;\n"
+      "cp.async.bulk.global.shared::cta.bulk_group [%u], [tile], 128; cp.async.bulk.commit_group;\n"
+      "{} cp.async.bulk.wait_group.read 0; bar.sync 0; st.shared.u32 [%own], 0;";
+  const char* const says = "write after asynchronous read";
+  check_pairs(Kind::race,
+              {{1, 32, body, "@%p", "", says}, {1, 32, body, "setp.ne.u32 %p, %t, 13; @%p", "", says}});
 }
 
 TEST(Mbarriers, AreUsedOnlyBetweenTheirInitAndTheirInval) {

@@ -35,16 +35,14 @@ void require_shared(const Cta& cta, const Op& op, std::uint32_t thread, std::uin
 }
 
 Mask copying_threads(const Cta& cta, const Op& op) {
-  if (cta.active().threads < warp_size || op.step->effects().writes != isa::Space::global ||
+  if (cta.watch || cta.active().threads < warp_size || op.step->effects().writes != isa::Space::global ||
       op.operation().has("reduce"))
     return cta.active();
   Mask threads;
   for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
     const std::uint32_t lanes = cta.active().lanes[warp];
     const auto is_agreed = [&](Slot slot) { return cta.registers.is_alike(slot, warp, lanes); };
-    threads.add(warp, lanes == all_lanes && std::ranges::all_of(op.step->sources, is_agreed)
-                          ? outer_lanes(lanes)
-                          : lanes);
+    threads.add(warp, lanes == all_lanes && std::ranges::all_of(op.step->sources, is_agreed) ? 1 : lanes);
   });
   return threads;
 }

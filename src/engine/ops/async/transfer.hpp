@@ -62,7 +62,8 @@ struct Transfer {
 };
 
 // The threads whose copies have to be made. Where all lanes of a warp store the same bytes to the same place
-// in global memory, as in CUTLASS's epilogues, the first and the last stand for them.
+// in global memory, as in CUTLASS's epilogues, one does for them, unless there are observers: each lane needs
+// its own wait.
 Mask copying_threads(const Cta& cta, const Op& op);
 
 // Calls `deliver` with the addresses of the target and of the mbarrier: those given, or with a mask, their
