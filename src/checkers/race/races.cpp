@@ -360,8 +360,8 @@ class CtaRaces final : public CtaObserver {
   Backlog backlog_;
   std::vector<Stamp> deferred_;  // Of its entries.
   bool defers_ = false;
-  std::array<std::uint32_t, engine::max_warps>
-      next_in_trip_{};  // The op after each warp's last access in a `simd` loop.
+  // The op after each warp's last access in a `simd` loop.
+  std::array<std::uint32_t, engine::max_warps> next_in_trip_{};
   // The part of shared memory that has got stamps since the last barrier.
   std::uint64_t stamped_first_ = 0;
   std::uint64_t stamped_end_ = 0;

@@ -99,7 +99,7 @@ std::uint32_t warps_made_alike(const engine::Cta& cta, const Footprint& footprin
   const engine::Op& op = *footprint.op;
   if (!op.step->is_access()) return 0;
   std::uint32_t in_one_row = 0, alike = 0;
-  if (footprint.shape != engine::Spread::Shape::lanes && footprint.stride() == 0) {
+  if (footprint.has_one_address_a_row()) {
     footprint.for_each_row([&](std::uint32_t warp, std::uint32_t lanes, std::uint64_t /*origin*/) {
       in_one_row |= std::uint32_t{lanes == engine::all_lanes} << warp;
     });

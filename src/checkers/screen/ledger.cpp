@@ -210,22 +210,19 @@ bool Ledger::tag(const Footprint& footprint, Role role, std::uint32_t time) {
     visit<Pass::record>(footprint, role, time, no_excuse);
     return is_suspect;
   }
+  const auto is_excused = [&](std::uint32_t thread, Tag earlier) {
+    return stores_the_same(footprint, thread, earlier);
+  };
+  if (!footprint.has_one_address_a_row() || footprint.op->step->kind != lower::Step::Kind::store)
+    return visit<Pass::record>(footprint, role, time, is_excused) || is_suspect;
   // Of lanes that store one value at one address, two tell as much as all.
   engine::Mask telling;
+  footprint.for_each_row([&](std::uint32_t warp, std::uint32_t lanes, std::uint64_t /*origin*/) {
+    telling.add(warp, store_one_value(cta_, *footprint.op, warp, lanes) ? engine::outer_lanes(lanes) : lanes);
+  });
   Spread thinned = footprint;
-  if (footprint.shape != Spread::Shape::lanes && footprint.stride() == 0 &&
-      footprint.op->step->kind == lower::Step::Kind::store) {
-    footprint.for_each_row([&](std::uint32_t warp, std::uint32_t lanes, std::uint64_t /*origin*/) {
-      telling.add(warp,
-                  store_one_value(cta_, *footprint.op, warp, lanes) ? engine::outer_lanes(lanes) : lanes);
-    });
-    thinned.threads = &telling;
-  }
-  return visit<Pass::record>(thinned, role, time,
-                             [&](std::uint32_t thread, Tag earlier) {
-                               return stores_the_same(footprint, thread, earlier);
-                             }) ||
-         is_suspect;
+  thinned.threads = &telling;
+  return visit<Pass::record>(thinned, role, time, is_excused) || is_suspect;
 }
 
 void Ledger::catch_up() {

@@ -45,6 +45,9 @@ constexpr void for_each_run(std::uint32_t bits, Visit visit) {
   }
 }
 
+template <class T>
+using PerLane = std::array<T, warp_size>;
+
 // The first and the last of them.
 constexpr std::uint32_t outer_lanes(std::uint32_t lanes) { return (lanes & -lanes) | std::bit_floor(lanes); }
 

@@ -22,14 +22,11 @@ using semantics::u32;
 using semantics::u64;
 using texture::Level;
 
-template <class T>
-using EachLane = std::array<T, warp_size>;
-
 constexpr unsigned channels = 4, most_taps = 8;
 constexpr std::array<std::byte, sizeof(texture::Texel)> no_texel{};
 
 template <class T, class Value>
-void fill_lanes(EachLane<T>& to, Value value) {
+void fill_lanes(PerLane<T>& to, Value value) {
   PTXEMU_INDEPENDENT_LANES
   for (u32 lane = 0; lane < warp_size; ++lane) to[lane] = value(lane);
 }
@@ -38,7 +35,7 @@ f64 number_in(u32 word, bool integral) {
   return integral ? static_cast<f64>(static_cast<s32>(word)) : from_bits<f32>(word);
 }
 
-void take_numbers(EachLane<f64>& to, Lookups::Words words, bool integral) {
+void take_numbers(PerLane<f64>& to, Lookups::Words words, bool integral) {
   if (words == nullptr) return to.fill(0);
   if (integral) return fill_lanes(to, [=](u32 lane) { return number_in(words[lane], true); });
   fill_lanes(to, [=](u32 lane) { return number_in(words[lane], false); });
@@ -48,7 +45,7 @@ void take_numbers(EachLane<f64>& to, Lookups::Words words, bool integral) {
 u64 as_integer(f64 offset) { return semantics::to_bits(offset + 0x1p52) - semantics::to_bits(0x1p52); }
 
 // From indices to bytes.
-void apply_edges(EachLane<f64>& indices, const texture::Axis axis) {
+void apply_edges(PerLane<f64>& indices, const texture::Axis axis) {
   switch (axis.edge) {
     case Sampler::Edge::wrap:
       return fill_lanes(indices, [&](u32 lane) { return axis.wrapped(indices[lane]); });
@@ -65,12 +62,12 @@ void apply_edges(EachLane<f64>& indices, const texture::Axis axis) {
 struct Tap {
   bool is_read(u32 lane) const { return weights[lane] != 0 && offsets[lane] >= 0; }
 
-  EachLane<f64> offsets, weights;
-  EachLane<const std::byte*> places;
+  PerLane<f64> offsets, weights;
+  PerLane<const std::byte*> places;
 };
 
 template <class Stored>
-void load_channel(EachLane<u32>& to, const Tap& tap, unsigned channel) {
+void load_channel(PerLane<u32>& to, const Tap& tap, unsigned channel) {
 #pragma GCC unroll 8
   for (u32 lane = 0; lane < warp_size; ++lane) {
     Stored stored;
@@ -79,7 +76,7 @@ void load_channel(EachLane<u32>& to, const Tap& tap, unsigned channel) {
   }
 }
 
-void unpack_channel(EachLane<u32>& to, const Image& image, const Tap& tap, unsigned channel) {
+void unpack_channel(PerLane<u32>& to, const Image& image, const Tap& tap, unsigned channel) {
   if (channel >= image.channels) return to.fill(texture::absent_channel(image, channel));
   const texture::ChannelFormat format = texture::channel_format(image);
   if (format.bytes == 4) return load_channel<u32>(to, tap, channel);
@@ -108,10 +105,11 @@ class alignas(64) WarpSample {
   void run() {
     for (unsigned axis = 0; axis < from_.kind.axes; ++axis)
       take_numbers(at_[axis], lookups_.at[axis], from_.kind.integral);
+    // A lookup that names no level takes the first, whatever the sampler's bias and bounds.
     const bool has_levels =
         from_.image.levels != 0 && (lookups_.level != nullptr || lookups_.along_x[0] != nullptr);
     const u64 levels = has_levels ? choose_levels() : 1;
-    find_planes();
+    find_faces();
     mixes_ = has_levels || from_.first.filter == Level::Filter::linear;
     varying_ = from_.first.has_border ? channels : from_.image.channels;
     if (mixes_) {
@@ -121,11 +119,12 @@ class alignas(64) WarpSample {
     for (u64 left = levels; left != 0; left &= left - 1) {
       const int number = std::countr_zero(left);
       const u32 lanes = lookups_.lanes;
-      fill_lanes(shares_, [&](u32 lane) { return (lane_bits<u64>[lane] & lanes) != 0 ? 1.0 : 0.0; });
+      PerLane<f64>& shares = taps_[0].weights;
+      fill_lanes(shares, [&](u32 lane) { return (lane_bits<u64>[lane] & lanes) != 0 ? 1.0 : 0.0; });
       if (has_levels) {
-        fill_lanes(shares_, [&, level = static_cast<f64>(number)](u32 lane) {
+        fill_lanes(shares, [&, level = static_cast<f64>(number)](u32 lane) {
           const f64 finer = finer_[lane], weight = coarser_weights_[lane];
-          return shares_[lane] * (finer == level ? 1 - weight : finer + 1 == level ? weight : 0);
+          return shares[lane] * (finer == level ? 1 - weight : finer + 1 == level ? weight : 0);
         });
       }
       read_level(number == 0 ? from_.first
@@ -158,7 +157,7 @@ class alignas(64) WarpSample {
     return levels;
   }
 
-  void find_planes() {
+  void find_faces() {
     faces_.fill(0);
     for (u32 lane = 0; from_.kind.cube && lane < warp_size; ++lane) {
       texture::Point at{at_[0][lane], at_[1][lane], at_[2][lane]};
@@ -175,12 +174,11 @@ class alignas(64) WarpSample {
     } else {
       fill_lanes(taps_[0].offsets, [&](u32 lane) { return level.plane_offset(0, faces_[lane]); });
     }
-    taps_[0].weights = shares_;
     for (unsigned axis = 0; axis < level.axis_count; ++axis) move_along(level, axis);
     find_texels(level);
     for (unsigned tap = 0; tap < level.taps(); ++tap) {
       if (from_.kind.gathers) {
-        read_channel(results_[tap], level, taps_[level.corner(tap)], lookups_.gathered);
+        read_channel(results_[tap], level, taps_[texture::gathered_corners[tap]], lookups_.gathered);
         continue;
       }
       for (unsigned channel = 0; channel < varying_; ++channel) {
@@ -196,7 +194,7 @@ class alignas(64) WarpSample {
   // With a filter, each tap so far splits in two.
   void move_along(const Level& level, unsigned axis) {
     const texture::Axis along = level.axes[axis];
-    alignas(64) EachLane<f64> first, second, weights;
+    alignas(64) PerLane<f64> first, second, weights;
     take_numbers(first, lookups_.offset[axis], true);
     fill_lanes(first, [&](u32 lane) { return along.position(at_[axis][lane], first[lane]); });
     if (level.filter == Level::Filter::nearest) {
@@ -239,7 +237,7 @@ class alignas(64) WarpSample {
     }
   }
 
-  void read_channel(EachLane<u32>& to, const Level& level, const Tap& tap, unsigned channel) const {
+  void read_channel(PerLane<u32>& to, const Level& level, const Tap& tap, unsigned channel) const {
     unpack_channel(to, from_.image, tap, channel);
     if (!level.has_border) return;
     const u32 border = std::bit_cast<texture::Texel>(from_.sampler.border)[channel];
@@ -249,9 +247,9 @@ class alignas(64) WarpSample {
   // A texel that has all of the weight keeps its bits, and one that has none counts for nothing.
   void add_channel(const Level& level, unsigned index, unsigned channel) {
     const Tap& tap = taps_[index];
-    alignas(64) EachLane<u32> texels;
+    alignas(64) PerLane<u32> texels;
     read_channel(texels, level, tap, channel);
-    EachLane<f64>& sums = sums_[channel];
+    PerLane<f64>& sums = sums_[channel];
     fill_lanes(sums, [&](u32 lane) {
       const f64 weight = tap.weights[lane], term = weight * from_bits<f32>(texels[lane]);
       return sums[lane] + (weight != 0 ? term : 0);
@@ -275,10 +273,10 @@ class alignas(64) WarpSample {
   }
 
   std::array<Tap, most_taps> taps_;  // By corner.
-  std::array<EachLane<f64>, 3> at_;
-  std::array<EachLane<f64>, channels> sums_;
-  EachLane<f64> finer_, coarser_weights_, shares_;
-  EachLane<u32> faces_, alone_;
+  std::array<PerLane<f64>, 3> at_;
+  std::array<PerLane<f64>, channels> sums_;
+  PerLane<f64> finer_, coarser_weights_;
+  PerLane<u32> faces_, alone_;
   WarpTexels& results_;
   const texture::Texture& from_;
   const Lookups& lookups_;

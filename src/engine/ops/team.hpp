@@ -13,9 +13,6 @@
 
 namespace ptxemu::engine {
 
-template <class T>
-using PerLane = std::array<T, warp_size>;
-
 class Team {
  public:
   Team(Cta& of, std::span<const Wait> parts) : cta(of), op(*parts[0].op), warp(parts[0].warp), parts_(parts) {

@@ -52,6 +52,7 @@ struct Spread {
     });
   }
   std::uint64_t stride() const { return affine.step[0] + (shape == Shape::affine ? copy_offset(1) : 0); }
+  bool has_one_address_a_row() const { return shape != Shape::lanes && stride() == 0; }
 
   // Calls `visit(first thread, threads, offset)` for runs of one warp's threads whose bytes are adjacent.
   // A run of several begins at a multiple of `bytes`. Not every access does: it may lie in host memory that

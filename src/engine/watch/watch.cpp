@@ -281,7 +281,7 @@ Footprint CtaWatch::lone(const Op& op, const Mask& alone, Request request) {
 
 void CtaWatch::access(const Op& op, std::uint32_t thread, const Request& request, std::optional<Phase> until,
                       const std::byte* data) {
-  if (request.intent == Intent::read && !is_of_interest(areas.window_at(op, request), request.intent)) return;
+  if (request.intent == Intent::read && ignores_load(op, request)) return;
   const Mask alone = Mask::of(thread / warp_size, 1U << thread % warp_size);
   Footprint footprint = lone(op, alone, request);
   footprint.until = until;

@@ -73,10 +73,6 @@ struct Level {
 
   // How many texels a lookup may read.
   unsigned taps() const { return filter == Filter::nearest ? 1 : 1U << axis_count; }
-  // For each axis, a bit that says whether that tap is the second of two neighbours.
-  unsigned corner(unsigned tap) const {
-    return filter == Filter::gather ? std::array{2U, 3U, 1U, 0U}[tap] : tap;
-  }
   f64 plane_offset(u32 layer, u32 face) const {
     return static_cast<f64>(static_cast<s32>(std::min(layer, last_layer) * faces + face)) * plane_bytes;
   }
@@ -97,8 +93,7 @@ struct Texture {
 
   // The level at which a step to the next pixel, in x or in y, is at most one texel.
   f64 level_of_gradients(const Point& at, Point along_x, Point along_y) const;
-  // Those that a lookup at that level mixes, in an image with mipmaps. One that names no level takes the
-  // first, whatever the sampler's bias and bounds.
+  // Those that a lookup at that level mixes, in an image with mipmaps.
   Between levels_at(f64 level) const;
 
   Image image;
@@ -106,6 +101,10 @@ struct Texture {
   LookupKind kind;
   Level first;
 };
+
+// The corner that each result of tld4 comes from: bit 0 for the second neighbour in x, and bit 1 for that in
+// y.
+inline constexpr std::array<unsigned, 4> gathered_corners{2, 3, 1, 0};
 
 // The faces are +x, -x, +y, -y, +z and -z. Gives the face, and leaves the point on it, normalised.
 u32 project_on_cube(Point& at);

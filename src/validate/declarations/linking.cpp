@@ -65,12 +65,11 @@ void check_variable(std::uint32_t index, Unit& unit) {
 }  // namespace
 
 bool is_system_call(std::string_view name) {
-  return isa::Words("vprintf vfprintf malloc free __assertfail __profile", ' ').contain(name) ||
-         isa::Words("cudaGetParameterBuffer cudaGetParameterBufferV2 cudaLaunchDevice cudaLaunchDeviceV2",
-                    ' ')
-             .contain(name) ||
-         name.starts_with("cudaGraph") || name.starts_with("__cudaCDP2") ||
-         name.starts_with("__cuda_syscall");
+  constexpr std::string_view names =
+      "vprintf vfprintf malloc free __assertfail __profile cudaGetParameterBuffer cudaGetParameterBufferV2 "
+      "cudaLaunchDevice cudaLaunchDeviceV2";
+  return isa::Words(names, ' ').contain(name) || name.starts_with("cudaGraph") ||
+         name.starts_with("__cudaCDP2") || name.starts_with("__cuda_syscall");
 }
 
 void join_to_earlier_texts(Unit& unit) {

@@ -28,7 +28,7 @@ std::uint64_t agreed_value(const Cta& cta, const Op& op, Slot slot, std::uint32_
                            std::string_view what) {
   const std::uint32_t first = warp * warp_size;
   const std::uint64_t value = cta.registers.get(slot, first);
-  if (cta.registers[slot].shape == Shape::uniform) return value;
+  if (cta.registers.is_alike(slot, warp, all_lanes)) return value;
   for (std::uint32_t lane = 1; lane < warp_size; ++lane) {
     if (const std::uint64_t other = cta.registers.get(slot, first + lane); other != value) {
       fail(cta, op, first + lane, Finding::Kind::barrier,
