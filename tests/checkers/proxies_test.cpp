@@ -65,8 +65,48 @@ TEST(Proxies, AStoreThatAWholeWarpIssuesNeedsEachLanesWait) {
       "cp.async.bulk.global.shared::cta.bulk_group [%u], [tile], 128; cp.async.bulk.commit_group;\n"
       "{} cp.async.bulk.wait_group.read 0; bar.sync 0; st.shared.u32 [%own], 0;";
   const char* const says = "write after asynchronous read";
-  check_pairs(Kind::race,
-              {{1, 32, body, "@%p", "", says}, {1, 32, body, "setp.ne.u32 %p, %t, 13; @%p", "", says}});
+  check_pairs(Kind::race, {{1, 32, body, "@%p", "", says},
+                           {1, 32, body, "setp.ne.u32 %p, %t, 13; @%p", "", "thread (13,0,0)"}});
+}
+
+#define FILL_TILE "st.shared.u32 [%own], %t; fence.proxy.async; bar.sync 0;\n"
+#define ALL_STORE "cp.async.bulk.global.shared::cta.bulk_group [%u], [tile], 128;\n"
+#define END_GROUP "cp.async.bulk.commit_group;\n"
+
+TEST(Proxies, AStoreThatAWholeWarpIssuesIsEachLanesOwn) {
+  check_pairs(
+      Kind::race,
+      {// A lane waits for its own store alone.
+       {1, 32, FILL_TILE ALL_STORE END_GROUP "cp.async.bulk.wait_group.read 0; {} st.shared.u32 [%own], 0;",
+        "", "bar.warp.sync -1;", "write after asynchronous read"},
+       {1, 32,
+        FILL_TILE ALL_STORE END_GROUP "cp.async.bulk.wait_group{} 0; bar.sync 0; " ONE "@%p st.u32 [%u], 9;",
+        ".read", "", "write after asynchronous write"},
+       // One lane has put it in a later group than the others.
+       {1, 32,
+        FILL_TILE "setp.eq.u32 %p, %t, 7; @%p " END_GROUP ALL_STORE END_GROUP "@!%p " END_GROUP
+                  "cp.async.bulk.wait_group.read {}; bar.sync 0; st.shared.u32 [%own], 0;",
+        "1", "0", "thread (7,0,0)"},
+       // The wait is for the earlier of two.
+       {1, 32,
+        FILL_TILE ALL_STORE END_GROUP ALL_STORE END_GROUP
+        "cp.async.bulk.wait_group.read {}; bar.sync 0; st.shared.u32 [%own], 0;",
+        "1", "0", "write after asynchronous read"},
+       // What lane 0 has done, or fenced, does not count for the others.
+       {1, 32, FILL_TILE ONE "@%p st.u32 [%u], 9; {}" ALL_STORE, "", "bar.warp.sync -1;",
+        "asynchronous write after write"},
+       {1, 32, "st.shared.u32 [%own], %t; bar.sync 0; {} fence.proxy.async;" ALL_STORE,
+        "setp.ne.u32 %p, %t, 20; @%p", "", "missing: a proxy fence"}});
+}
+
+TEST(Mbarriers, LanesOfOneArrivalMayFallInTwoPhases) {
+  // Lanes 0 to 23 end the first phase. The others belong to the second, which never ends.
+  const char* const body = ONE
+      "@%p mbarrier.init.shared.b64 [full], 24; bar.sync 0; @!%low bra a;\n"
+      "st.shared.u32 [%own], %t; mbarrier.arrive.shared.b64 _, [full]; ret;\n"
+      "a: mbarrier.try_wait.parity.shared.b64 %p, [full], 0; @!%p bra a;\n"
+      "ld.shared.u32 %a, [tile + {}]; st.u32 [%w], %a;";
+  check_pairs(Kind::race, {{1, 64, body, "96", "92", "read after write"}});
 }
 
 TEST(Mbarriers, AreUsedOnlyBetweenTheirInitAndTheirInval) {

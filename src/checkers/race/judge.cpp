@@ -72,15 +72,19 @@ Judge::Verdict Judge::judge(const Site& site, const Stamp& earlier, bool reports
   const bool is_one_pair = reports && earlier.width == Stamp::whole_cell &&
                            later.width == Stamp::whole_cell && demand_ != Demand::map_fences &&
                            site.area.space != isa::Space::tensor;
-  const Cleared pair{earlier.cta,   later.cta,    earlier.time,   earlier.op, earlier.thread,
-                     earlier.queue, later.thread, earlier.manner, demand_,    &site.area};
+  const Cleared pair{earlier.cta,    later.cta,     earlier.time, earlier.op,
+                     earlier.thread, earlier.queue, later.thread, later.is_joint(),
+                     earlier.manner, demand_,       &site.area};
   Cleared& cleared = cleared_[earlier.manner.writes() ? 0 : 1 + earlier.queue % (cleared_.size() - 1)];
   if (is_one_pair && cleared == pair) return Verdict::ordered;
   const bool conflicts = reports && conflict(earlier, later, launch_.cluster_size);
   const std::uint64_t stride = std::min(site.bytes, std::uint64_t{1} << std::min(earlier.width, later.width));
   Verdict verdict = Verdict::ordered;
   for (std::uint64_t part = 0; part < site.bytes; part += stride) {
-    const Stamp one = earlier.at(part), other = later.at(part);
+    const Stamp one = earlier.at(part);
+    // The lanes of a joint access differ only in that each knows its own past.
+    const Stamp other =
+        later.is_joint() && one.thread == later.thread ? later.of(later.thread + 1) : later.at(part);
     const bool is_tensor = site.area.space == isa::Space::tensor;
     const bool precedes = order_.precedes(one, other.thread) || (is_tensor && is_piped_before(one, other));
     // The fence that another path demands does for a release too.
@@ -119,9 +123,9 @@ bool Judge::meets_demand(const Area& area, const Stamp& earlier, std::uint32_t t
   if (earlier.queue != 0) return true;
   if (demand_ == Demand::map_fences)
     return order_.has_acquired_map(earlier, thread, area.allocation.address + running_->first);
-  return (demand_ == Demand::settling && order_.is_settled(earlier, thread)) ||
-         order_.knows(earlier, thread,
-                      area.space == isa::Space::global ? Sense::fenced_global : Sense::fenced_shared);
+  return order_.knows(earlier, thread,
+                      area.space == isa::Space::global ? Sense::fenced_global : Sense::fenced_shared) ||
+         (demand_ == Demand::settling && order_.is_settled(earlier, thread));
 }
 
 bool Judge::is_harmless(const Site& site, const Stamp& earlier, const Stamp& later, std::uint64_t at,
@@ -181,6 +185,7 @@ void Judge::report(Race race) {
   const std::uint32_t warp = later.thread / warp_size,
                       uncounted = ~raced_.lanes[warp] & 1U << later.thread % warp_size;
   const auto describe = [&] {
+    if (earlier.is_joint()) race.earlier.thread += order_.first_lane_under_way(earlier, later.thread);
     race.lacks_only_acquire = order_.lacks_only_acquire(earlier, later.thread);
     return describe_race(cta_, race);
   };

@@ -59,6 +59,7 @@ class Judge {
     std::uint64_t cta = 0, later_cta = 0;
     std::uint32_t time = 0, op = 0;
     std::uint16_t thread = 0, queue = 0, later_thread = 0;
+    bool later_is_joint = false;
     Manner manner;
     Demand demand = Demand::nothing;
     const Area* area = nullptr;

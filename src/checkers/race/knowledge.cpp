@@ -51,10 +51,12 @@ Knowledge::Tree Knowledge::without(const Tree& tree, std::size_t sense) {
   return std::exchange(times[sense], 0) == 0 ? tree : leaf(tree->prefix, times);
 }
 
-std::uint32_t Knowledge::time_of(std::uint64_t agent, Sense sense) const {
+std::uint32_t Knowledge::time_of(std::uint64_t agent, Sense sense, std::uint64_t count) const {
   const Node* node = root_.get();
-  while (node != nullptr && node->bit != 0) node = ((agent & node->bit) != 0 ? node->high : node->low).get();
-  return node != nullptr && node->prefix == agent ? node->times[static_cast<std::size_t>(sense)] : 0;
+  while (node != nullptr && node->bit >= count)
+    node = ((agent & node->bit) != 0 ? node->high : node->low).get();
+  const bool is_found = node != nullptr && node->prefix == agent && node->bit == count / 2;
+  return is_found ? node->times[static_cast<std::size_t>(sense)] : 0;
 }
 
 Knowledge::Tree Knowledge::branch(std::uint64_t prefix, std::uint64_t bit, Tree low, Tree high) {
@@ -64,6 +66,8 @@ Knowledge::Tree Knowledge::branch(std::uint64_t prefix, std::uint64_t bit, Tree 
   node->prefix = prefix;
   node->bit = bit;
   node->lagging = low->lagging | high->lagging;
+  if (low->bit == bit / 2 && high->bit == bit / 2)
+    std::ranges::transform(low->times, high->times, node->times.begin(), std::ranges::min);
   node->low = std::move(low);
   node->high = std::move(high);
   return node;

@@ -33,8 +33,9 @@ class Knowledge {
   Knowledge(std::uint64_t agent, std::uint32_t time, Sense sense = Sense::ordered);
 
   bool empty() const { return !root_; }
-  // 0 if nothing of it is known.
-  std::uint32_t time_of(std::uint64_t agent, Sense sense = Sense::ordered) const;
+  // 0 if nothing of it is known. Of several agents, the least: `count` is a power of two that divides
+  // `agent`.
+  std::uint32_t time_of(std::uint64_t agent, Sense sense = Sense::ordered, std::uint64_t count = 1) const;
   // All that is ordered becomes known in that sense too.
   void extend(Sense sense) {
     if (root_) root_ = extended(root_, static_cast<std::size_t>(sense));
@@ -56,7 +57,7 @@ class Knowledge {
 
   struct Node : boost::intrusive_ref_counter<Node, boost::thread_unsafe_counter> {
     std::uint8_t lagging = 0;  // A bit for each sense in which some leaf knows less than is ordered.
-    Times times{};             // Of a leaf.
+    Times times{};             // The least of all agents that have the prefix.
     std::uint64_t prefix = 0;  // The bits above `bit` that all its agents share.
     std::uint64_t bit = 0;     // Tells `high` from `low`; 0 in a leaf.
     Tree low, high;

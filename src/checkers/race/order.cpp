@@ -1,6 +1,7 @@
 #include "checkers/race/order.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace ptxemu::checkers {
@@ -88,14 +89,15 @@ void Order::begin(std::uint64_t number, std::shared_ptr<ClusterOrder> cluster) {
   if (!releases_.empty()) releases_.clear();
   if (!barriers_.empty()) barriers_.clear();
   if (!queues_.empty()) queues_.clear();
+  joint_queues_ = 0;
 }
 
 bool Order::holds(const Knowledge& knowledge, const Stamp& access, Sense sense) {
-  const auto knows = [&](std::uint64_t part) {
-    return knowledge.time_of(agent(access.cta, part), sense) > access.time;
+  const auto knows = [&](std::uint64_t part, std::uint64_t count = 1) {
+    return knowledge.time_of(agent(access.cta, part), sense, count) > access.time;
   };
-  if (access.queue != 0) return knows(first_queue_agent + access.queue);
-  return knows(whole_cta_agent) || knows(first_warp_agent + access.thread / warp_size) ||
+  if (access.queue != 0) return knows(first_queue_agent + access.queue, access.is_joint() ? warp_size : 1);
+  return knows(first_warp_agent + access.thread / warp_size) || knows(whole_cta_agent) ||
          knows(access.thread);
 }
 
@@ -118,6 +120,15 @@ bool Order::has_acquired_map(const Stamp& write, std::uint32_t thread, std::uint
                        return precedes({.cta = number_, .time = fence.time, .thread = key.second}, thread) &&
                               holds(fence.known, write, Sense::fenced_maps);
                      });
+}
+
+std::uint32_t Order::first_lane_under_way(const Stamp& access, std::uint32_t thread) const {
+  Knowledge known = common_.known;
+  if (has_own(thread)) known.join(own_[thread].known);
+  for (std::uint32_t lane = 0; lane < warp_size; ++lane) {
+    if (known.time_of(agent(access.cta, first_queue_agent + access.queue + lane)) <= access.time) return lane;
+  }
+  return 0;
 }
 
 bool Order::lacks_only_acquire(const Stamp& access, std::uint32_t thread) const {
@@ -155,6 +166,13 @@ bool Order::knows_start_of(std::uint64_t other_cta, std::uint32_t thread) const 
 
 bool Order::knows_as_much(std::uint32_t thread, std::uint32_t other) const {
   return !has_own(other) || (has_own(thread) && own_[thread].known.includes(own_[other].known));
+}
+
+bool Order::know_alike(std::uint32_t warp) const {
+  const std::uint32_t first = warp * warp_size;
+  return std::ranges::all_of(std::views::iota(first + 1, first + warp_size), [&](std::uint32_t thread) {
+    return knows_as_much(thread, first) && knows_as_much(first, thread);
+  });
 }
 
 Knowledge Order::known_to_any() const {
@@ -377,16 +395,29 @@ void Order::forward(engine::Phase from, engine::Phase into) {
   cluster_->objects[into.object].open(into.number).join(clocks);
 }
 
+void Order::end_with(engine::Phase phase, std::uint32_t queue) {
+  Knowledge::Times times;  // It needs no proxy fence, so none need spend time on it.
+  times.fill(tick());
+  cluster_->objects[phase.object]
+      .open(phase.number)
+      .known.join({agent(number_, first_queue_agent + queue), times});
+}
+
+void Order::join_queues(engine::Phase joint, const engine::PerLane<engine::Phase>& own) {
+  const auto [entry, is_new] = queues_.try_emplace(joint.object);
+  Queue& queue = entry->second;
+  if (is_new) queue.number = Stamp::first_joint_queue + joint_queues_++ * warp_size;
+  queue = {queue.number, time_, joint.number};
+  for (std::uint32_t lane = 0; lane < warp_size; ++lane) end_with(own[lane], queue.number + lane);
+}
+
 void Order::enqueue(Stamp& access, engine::Phase until) {
   const auto [entry, is_new] = queues_.try_emplace(until.object);
   Queue& queue = entry->second;
+  if (is_new) queue.number = queues_.size() % (Stamp::first_joint_queue - 1) + 1;
   if (is_new || queue.phase != until.number) {
-    queue = {is_new ? static_cast<std::uint16_t>(queues_.size() % UINT16_MAX + 1) : queue.number, time_,
-             until.number};
-    Knowledge::Times times;  // It needs no proxy fence, so none need spend time on it.
-    times.fill(tick());
-    const Knowledge done(agent(number_, first_queue_agent + queue.number), times);
-    cluster_->objects[until.object].open(until.number).known.join(done);
+    queue = {queue.number, time_, until.number};
+    end_with(until, queue.number);
   }
   access.queue = queue.number;
   access.time = queue.time;

@@ -98,14 +98,15 @@ class Order {
       if (access.time < floor_ || access.thread == thread) return true;
       if (access.thread / engine::warp_size == warp && access.time < warp_floors_[warp]) return true;
     }
-    return (!common_.known.empty() && holds(common_.known, access, sense)) ||
-           (has_own(thread) && holds(own_[thread].known, access, sense));
+    return knows(access, thread, sense);
   }
   // For an access that precedes what the thread does: whether it is a write that the thread need not see.
   bool is_unreleased(const Stamp& access, std::uint32_t thread) const {
     return launch_.has_relaxed_barriers && access.manner.writes() &&
            !precedes(access, thread, Sense::released);
   }
+  // Of a joint access that does not precede what the thread does.
+  std::uint32_t first_lane_under_way(const Stamp& access, std::uint32_t thread) const;
   // Whether a fence of that thread would make it so.
   bool lacks_only_acquire(const Stamp& access, std::uint32_t thread) const;
   // In fine order, whether the load or strong access is over, so that the thread can overwrite it with no
@@ -114,13 +115,15 @@ class Order {
   bool knows_start_of(std::uint64_t other_cta, std::uint32_t thread) const;
   // Whether the thread has learnt all that the other has, proxy fences included.
   bool knows_as_much(std::uint32_t thread, std::uint32_t other) const;
+  // Whether each lane of the warp has learnt what the others have, and no more.
+  bool know_alike(std::uint32_t warp) const;
   // All that any of its threads knows.
   Knowledge known_to_any() const;
   static bool holds(const Knowledge& knowledge, const Stamp& access, Sense sense = Sense::ordered);
   // These three are for a plain access that precedes what the thread does.
   bool knows(const Stamp& access, std::uint32_t thread, Sense sense) const {
-    return holds(common_.known, access, sense) ||
-           (has_own(thread) && holds(own_[thread].known, access, sense));
+    return (has_own(thread) && holds(own_[thread].known, access, sense)) ||
+           (!common_.known.empty() && holds(common_.known, access, sense));
   }
   bool is_settled(const Stamp& access, std::uint32_t thread) const;
   bool has_acquired_map(const Stamp& write, std::uint32_t thread, std::uint64_t address) const;
@@ -149,6 +152,8 @@ class Order {
   void release_relaxed(std::uint32_t warp, std::uint32_t lanes, engine::Phase into, Scope scope);
   void acquire_relaxed(std::uint32_t warp, std::uint32_t lanes, engine::Phase from);
   void forward(engine::Phase from, engine::Phase into);
+  // The accesses that will be enqueued for `joint` are those of each lane, until its own phase.
+  void join_queues(engine::Phase joint, const engine::PerLane<engine::Phase>& own);
   // Makes it an access that is under way until that phase is acquired.
   void enqueue(Stamp& access, engine::Phase until);
 
@@ -178,6 +183,7 @@ class Order {
   }
   Releases& finished(Scope scope) { return scope == Scope::device ? launch_.finished : cluster_->finished; }
   std::uint32_t tick();
+  void end_with(engine::Phase phase, std::uint32_t queue);
   // All that those lanes have learnt, apart from what the whole CTA has.
   Clocks gather(std::uint32_t warp, std::uint32_t lanes) const;
   // All that they have learnt and done.
@@ -205,6 +211,7 @@ class Order {
   std::uint32_t warps_with_own_ = 0;
   std::unordered_map<std::uint32_t, Clocks> barriers_;
   std::unordered_map<const void*, Queue> queues_;
+  std::uint16_t joint_queues_ = 0;
 };
 
 }  // namespace ptxemu::checkers

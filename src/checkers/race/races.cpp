@@ -155,6 +155,13 @@ class CtaRaces final : public CtaObserver {
     return order_.knows_as_much(thread, other);
   }
 
+  bool can_spare_lanes(std::uint32_t warp) override {
+    return !races_.order.is_fine && !races_.warps_are_threads && order_.know_alike(warp);
+  }
+  void join_phases(engine::Phase joint, const engine::PerLane<engine::Phase>& own) override {
+    order_.join_queues(joint, own);
+  }
+
   void use_mbarrier(const engine::MbarrierUse& use) override {
     checker_.mbarriers.note(use, order_, cta.launch->config.block.count(), races_.cluster_size, judge_);
   }

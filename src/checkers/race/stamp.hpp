@@ -25,6 +25,10 @@ struct Manner {
 
 struct Stamp {
   static constexpr std::uint8_t whole_cell = 7;
+  static constexpr std::uint16_t first_joint_queue = 1 << 15;
+
+  // Whether it stands for the same asynchronous access by each lane of a warp. Lane i has `queue + i`.
+  bool is_joint() const { return queue >= first_joint_queue; }
 
   // How many threads after the first comes the one that has the byte so far into the cell, and its access.
   std::uint32_t threads_before(std::uint64_t offset) const {

@@ -46,6 +46,10 @@ class CtaObserver {
   virtual void use_mbarrier(const MbarrierUse& /*use*/) {}
   // Whether it need not hear that a thread's product reads what the other's, of the same group, just has.
   virtual bool can_spare_reads(std::uint32_t /*thread*/, std::uint32_t /*other*/) { return true; }
+  // Whether it need hear only of lane 0's bulk store, where all lanes of the warp are about to make the same.
+  virtual bool can_spare_lanes(std::uint32_t /*warp*/) { return true; }
+  // It then lasts until `joint`, which is over for whoever has acquired each lane's own phase.
+  virtual void join_phases(Phase /*joint*/, const PerLane<Phase>& /*own*/) {}
   virtual void after(const Op& /*op*/, const Op* /*next*/) {}
 
   // The warp has run a tcgen05.ld or .st, whose address was that of the cell.

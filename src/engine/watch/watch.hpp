@@ -42,6 +42,11 @@ class CtaWatch {
     }
     alert_ = alert;
   }
+  template <class Question, class... Arguments>
+  bool all_agree(Question question, const Arguments&... arguments) const {
+    return std::ranges::all_of(observers_,
+                               [&](const auto& observer) { return (*observer.*question)(arguments...); });
+  }
 
   void begin();
   // Runs any op.
@@ -75,10 +80,6 @@ class CtaWatch {
   // The thread reads them, in the shared memory that starts at that address.
   void read_chunks(const Op& op, std::uint32_t thread, std::uint64_t base, const ChunkSet& chunks,
                    std::optional<Phase> until);
-  bool can_spare_reads(std::uint32_t thread, std::uint32_t other) const {
-    return std::ranges::all_of(
-        observers_, [&](const auto& observer) { return observer->can_spare_reads(thread, other); });
-  }
   // A read, and then a write or an update with those bytes.
   void copy(const Op& op, std::uint32_t thread, const Request& to, const Request& from, const std::byte* data,
             std::optional<Phase> until, std::optional<Phase> reading_until);

@@ -30,13 +30,16 @@ void require_multiple(const Cta& cta, const Op& op, std::uint32_t thread, std::u
        {fmt::format("its size must be a multiple of {}", granule)});
 }
 
-void copy_range(Cta& cta, const Op& op, std::uint32_t thread) {
+void copy_range(Transfer transfer) {
+  Cta& cta = transfer.cta;
+  const Op& op = transfer.op;
+  const std::uint32_t thread = transfer.thread;
   const BulkForm& form = op.kept<BulkForm>();
   const isa::Space target_space = op.operation().space(0);
   const auto source = [&](std::size_t index) { return cta.registers.get(op.step->sources[index], thread); };
   const std::uint64_t bytes = source(2);
   require_multiple(cta, op, thread, bytes, bulk_granule);
-  Transfer transfer{cta, op, thread, form.reduction};
+  transfer.reduction = form.reduction;
   const auto move_to = [&](std::uint64_t target) {
     if (bytes == 0) return;
     const Bytes from =
@@ -73,7 +76,10 @@ void copy_range(Cta& cta, const Op& op, std::uint32_t thread) {
 }
 
 // With `.ignore_oob`, the size is followed by the counts of the bytes at each end that are not read.
-void copy_all_but_ends(Cta& cta, const Op& op, std::uint32_t thread) {
+void copy_all_but_ends(Transfer transfer) {
+  Cta& cta = transfer.cta;
+  const Op& op = transfer.op;
+  const std::uint32_t thread = transfer.thread;
   const auto source = [&](std::size_t index) { return cta.registers.get(op.step->sources[index], thread); };
   const std::uint64_t bytes = source(2), most_ignored = std::max(source(3), source(4));
   require_multiple(cta, op, thread, bytes, bulk_granule);
@@ -89,7 +95,7 @@ void copy_all_but_ends(Cta& cta, const Op& op, std::uint32_t thread) {
       locate_bytes(cta, op, thread, {isa::Space::global, source(1), bytes, bulk_granule});
     const Bytes to = locate_bytes(cta, op, thread,
                                   {op.operation().space(0), source(0), bytes, bulk_granule, Intent::write});
-    const Transfer transfer{.cta = cta, .op = op, .thread = thread, .until = barrier.phase()};
+    transfer.until = barrier.phase();
     const std::uint64_t first = source(3), end = std::max(first, bytes - source(4));
     if (first != end) {
       transfer.move(to.part(first, end - first),
@@ -104,7 +110,7 @@ void copy_all_but_ends(Cta& cta, const Op& op, std::uint32_t thread) {
 
 template <auto copy>
 const Op* copy_ranges(Cta& cta, const Op* op) {
-  copying_threads(cta, *op).for_each([&](std::uint32_t thread) { copy(cta, *op, thread); });
+  for_each_transfer(cta, *op, copy);
   return op + 1;
 }
 

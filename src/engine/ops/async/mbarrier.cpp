@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "engine/ops/async/async.hpp"
 #include "engine/ops/async/transfer.hpp"
@@ -37,6 +38,30 @@ void for_each_mbarrier(Cta& cta, const Op& op, Reach reach, Visit visit) {
   });
 }
 
+// The same for each set of a warp's active lanes that agree in both: `visit(warp, lanes, mbarrier, operand)`.
+template <class Visit>
+void for_each_party(Cta& cta, const Op& op, Reach reach, Visit visit) {
+  const bool has_operand = op.step->sources.size() > 1;
+  const Slot operand_slot = op.sources[has_operand ? 1 : 0];
+  const LaneValues addresses(cta, op.sources[0]), operands(cta, operand_slot);
+  const bool is_uniform = cta.registers[op.sources[0]].shape == Shape::uniform &&
+                          cta.registers[operand_slot].shape == Shape::uniform;
+  for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
+    for (std::uint32_t left = cta.active().lanes[warp]; left != 0;) {
+      const std::uint32_t thread = warp * warp_size + lowest_bit(left);
+      const std::uint64_t address = addresses[thread], operand = operands[thread];
+      std::uint32_t alike = left;
+      for_each_bit(is_uniform ? 0 : left, [&](std::uint32_t lane) {
+        const std::uint32_t other = warp * warp_size + lane;
+        if (addresses[other] != address || operands[other] != operand) alike &= ~(1U << lane);
+      });
+      left &= ~alike;
+      visit(warp, alike, MbarrierAt(cta, op, thread, op.operation().space(), address, reach, alike),
+            has_operand ? operand : 1);
+    }
+  });
+}
+
 const Op* initialise_mbarrier(Cta& cta, const Op* op) {
   for_each_mbarrier(
       cta, *op, Reach::own_cta,
@@ -57,21 +82,26 @@ struct ArrivalForm {
 
 const Op* change_mbarrier(Cta& cta, const Op* op) {
   const ArrivalForm& form = op->kept<ArrivalForm>();
-  for_each_mbarrier(
-      cta, *op, Reach::cluster, [&](std::uint32_t thread, const MbarrierAt& barrier, std::uint64_t operand) {
-        const auto arrivals = static_cast<std::uint32_t>(!form.arrives          ? 0
-                                                         : form.bytes_sign != 0 ? 1
-                                                                                : operand);
-        const Mbarrier before = barrier.value();
-        barrier.apply(
-            {arrivals, form.drops ? arrivals : 0, form.bytes_sign * static_cast<std::int64_t>(operand)},
-            form.arrives);
-        if (form.must_not_complete && barrier.value().parity != before.parity) {
-          fail(cta, *op, thread, Finding::Kind::barrier,
-               "an arrival with .noComplete ends the mbarrier's phase");
-        }
-        if (form.arrives) cta.registers.set(op->result, thread, before.bits());
-      });
+  const auto change = [&](std::uint32_t warp, std::uint32_t lanes, const MbarrierAt& barrier,
+                          std::uint64_t operand) {
+    const auto arrivals = static_cast<std::uint32_t>(!form.arrives ? 0 : form.bytes_sign != 0 ? 1 : operand);
+    std::uint32_t in_phase = 0;  // Those that arrive in one phase release together.
+    for_each_bit(lanes, [&](std::uint32_t lane) {
+      const std::uint32_t thread = warp * warp_size + lane;
+      const Mbarrier before = barrier.value();
+      const bool ends_phase = barrier.apply(
+          {arrivals, form.drops ? arrivals : 0, form.bytes_sign * static_cast<std::int64_t>(operand)});
+      if (form.must_not_complete && ends_phase) {
+        fail(cta, *op, thread, Finding::Kind::barrier,
+             "an arrival with .noComplete ends the mbarrier's phase");
+      }
+      if (!form.arrives) return;
+      cta.registers.set(op->result, thread, before.bits());
+      in_phase |= 1U << lane;
+      if (ends_phase || lanes >> lane == 1) barrier.release(std::exchange(in_phase, 0), ends_phase);
+    });
+  };
+  for_each_party(cta, *op, Reach::cluster, change);
   return op + 1;
 }
 
@@ -82,7 +112,7 @@ const Op* arrive_after_copies(Cta& cta, const Op* op) {
         if (cta.watch)
           cta.watch->tell(&CtaObserver::forward, open_group(cta, thread, &AsyncState::Groups::copies),
                           barrier.phase());
-        barrier.apply({.arrivals = op->constant}, true);
+        barrier.signal({.arrivals = op->constant});
       });
   return op + 1;
 }
@@ -110,34 +140,20 @@ void forget_polls(Cta& cta) {
 // try_wait gives up at once, as it may. The op's constant is 1 if it names a parity and not a state.
 const Op* test_mbarrier(Cta& cta, const Op* op) {
   forget_polls(cta);
-  const LaneValues addresses(cta, op->sources[0]), phases(cta, op->sources[1]);
   auto* const answers = reinterpret_cast<std::uint32_t*>(cta.registers.modify(op->result));
-  const bool is_uniform = cta.registers[op->sources[0]].shape == Shape::uniform &&
-                          cta.registers[op->sources[1]].shape == Shape::uniform;
-  for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
-    for (std::uint32_t left = cta.active().lanes[warp]; left != 0;) {
-      const std::uint32_t thread = warp * warp_size + lowest_bit(left);
-      const std::uint64_t address = addresses[thread], phase = phases[thread];
-      std::uint32_t alike = left;
-      for_each_bit(is_uniform ? 0 : left, [&](std::uint32_t lane) {
-        const std::uint32_t other = warp * warp_size + lane;
-        if (addresses[other] != address || phases[other] != phase) alike &= ~(1U << lane);
-      });
-      left &= ~alike;
-      const MbarrierAt barrier(cta, *op, thread, op->operation().space(), address, Reach::own_cta, alike);
-      if (!barrier.value().is_over(op->constant != 0 ? (phase & 1) != 0
-                                                     : Mbarrier::fields_of(phase).parity)) {
-        answers[warp] &= ~alike;
-        note_poll(cta, op, barrier, warp, alike);
-        continue;
-      }
-      answers[warp] |= alike;
-      if (cta.watch && barrier.has_ended_a_phase()) {
-        cta.watch->tell(op->step->effects().acquires ? &CtaObserver::acquire : &CtaObserver::acquire_relaxed,
-                        warp, alike, Phase{barrier.host(), barrier.phase().number - 1});
-      }
+  const auto test = [&](std::uint32_t warp, std::uint32_t lanes, const MbarrierAt& barrier,
+                        std::uint64_t phase) {
+    if (!barrier.value().is_over(op->constant != 0 ? (phase & 1) != 0 : Mbarrier::fields_of(phase).parity)) {
+      answers[warp] &= ~lanes;
+      return note_poll(cta, op, barrier, warp, lanes);
     }
-  });
+    answers[warp] |= lanes;
+    if (cta.watch && barrier.has_ended_a_phase()) {
+      cta.watch->tell(op->step->effects().acquires ? &CtaObserver::acquire : &CtaObserver::acquire_relaxed,
+                      warp, lanes, Phase{barrier.host(), barrier.phase().number - 1});
+    }
+  };
+  for_each_party(cta, *op, Reach::own_cta, test);
   return op + 1;
 }
 
@@ -220,19 +236,23 @@ Mbarrier MbarrierAt::value() const {
   return *barrier;
 }
 
-void MbarrierAt::apply(const Mbarrier::Change& change, bool releases) const {
+bool MbarrierAt::apply(const Mbarrier::Change& change) const {
   Mbarrier barrier = value();
-  if (releases && cta_.watch) {
-    const std::uint32_t warp = thread_ / warp_size, lane = 1U << thread_ % warp_size;
-    if (op_.step->is(isa::Family::mbarrier) && !op_.step->effects().releases) {
-      cta_.watch->tell(&CtaObserver::release_relaxed, warp, lane, phase(),
-                       owner_ == &cta_ ? isa::Scope::cta : isa::Scope::cluster);
-    } else {
-      cta_.watch->tell(&CtaObserver::release, warp, lane, phase());
-    }
-  }
-  if (barrier.apply(change)) ++count().ended;
+  const bool ends_phase = barrier.apply(change);
+  if (ends_phase) ++count().ended;
   store(barrier.bits());
+  return ends_phase;
+}
+
+void MbarrierAt::release(std::uint32_t lanes, bool has_ended) const {
+  if (!cta_.watch) return;
+  const Phase into{host_, count().ended - (has_ended ? 1 : 0)};
+  if (op_.step->is(isa::Family::mbarrier) && !op_.step->effects().releases) {
+    cta_.watch->tell(&CtaObserver::release_relaxed, thread_ / warp_size, lanes, into,
+                     owner_ == &cta_ ? isa::Scope::cta : isa::Scope::cluster);
+  } else {
+    cta_.watch->tell(&CtaObserver::release, thread_ / warp_size, lanes, into);
+  }
 }
 
 std::uint32_t describe_mbarrier_waits(const Cta& cta, const Mask& threads,

@@ -23,10 +23,17 @@ class MbarrierAt {
 
   // These throw Fault unless it has been initialised.
   semantics::Mbarrier value() const;
-  // The thread's earlier accesses are ordered before the end of the phase, if it `releases`.
-  void apply(const semantics::Mbarrier::Change& change, bool releases) const;
+  // True if it ends the phase.
+  bool apply(const semantics::Mbarrier::Change& change) const;
+  // The same, and the thread's earlier accesses are ordered before the end of the phase.
+  void signal(const semantics::Mbarrier::Change& change) const {
+    release(1U << thread_ % warp_size, apply(change));
+  }
   // What an asynchronous operation does as it ends.
-  void complete(std::uint64_t bytes) const { apply({.bytes = -static_cast<std::int64_t>(bytes)}, true); }
+  void complete(std::uint64_t bytes) const { signal({.bytes = -static_cast<std::int64_t>(bytes)}); }
+
+  // Orders those lanes' earlier accesses before the end of the phase that they have just changed.
+  void release(std::uint32_t lanes, bool has_ended) const;
 
   Phase phase() const { return {host_, count().ended}; }
   bool has_ended_a_phase() const { return count().ended != count().ended_before_init; }

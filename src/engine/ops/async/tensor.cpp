@@ -59,12 +59,15 @@ struct BoxForm {
 
 class BoxCopy {
  public:
-  BoxCopy(Cta& cta, const Op& op, std::uint32_t thread)
-      : form_(op.kept<BoxForm>()), transfer_{cta, op, thread} {
+  explicit BoxCopy(const Transfer& transfer) : form_(transfer.op.kept<BoxForm>()), transfer_(transfer) {
+    Cta& cta = transfer.cta;
+    const Op& op = transfer.op;
+    const std::uint32_t thread = transfer.thread;
     const std::uint64_t address = source(form_.map());
     const Bytes found =
         locate_bytes(cta, op, thread, map_request(isa::Space::generic, address, Intent::read));
-    if (cta.watch) cta.watch->access(op, thread, found.request);
+    for (std::uint32_t lane = 0; cta.watch && lane < (transfer.is_joint ? warp_size : 1); ++lane)
+      cta.watch->access(op, thread + lane, found.request);
     if (const isa::Space space = resolve(cta, isa::Space::generic, address).space;
         space == isa::Space::local || space == isa::Space::shared) {
       fail_map(
@@ -268,7 +271,7 @@ class BoxCopy {
 
 template <void (BoxCopy::*Copy)()>
 const Op* copy_boxes(Cta& cta, const Op* op) {
-  copying_threads(cta, *op).for_each([&](std::uint32_t thread) { (BoxCopy(cta, *op, thread).*Copy)(); });
+  for_each_transfer(cta, *op, [](const Transfer& transfer) { (BoxCopy(transfer).*Copy)(); });
   return op + 1;
 }
 

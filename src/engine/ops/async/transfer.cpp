@@ -34,23 +34,25 @@ void require_shared(const Cta& cta, const Op& op, std::uint32_t thread, std::uin
                     generic_address, isa::name(space))});
 }
 
-Mask copying_threads(const Cta& cta, const Op& op) {
-  if (cta.watch || cta.active().threads < warp_size || op.step->effects().writes != isa::Space::global ||
-      op.operation().has("reduce"))
-    return cta.active();
-  Mask threads;
-  for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
-    const std::uint32_t lanes = cta.active().lanes[warp];
-    const auto is_agreed = [&](Slot slot) { return cta.registers.is_alike(slot, warp, lanes); };
-    threads.add(warp, lanes == all_lanes && std::ranges::all_of(op.step->sources, is_agreed) ? 1 : lanes);
-  });
-  return threads;
+bool stores_as_one(const Cta& cta, const Op& op, std::uint32_t warp) {
+  const auto is_agreed = [&](Slot slot) { return cta.registers.is_alike(slot, warp, all_lanes); };
+  return op.step->effects().writes == isa::Space::global && !op.operation().has("reduce") &&
+         std::ranges::all_of(op.step->sources, is_agreed) &&
+         (!cta.watch || cta.watch->all_agree(&CtaObserver::can_spare_lanes, warp));
 }
 
 void Transfer::join_bulk_group() {
   if (!cta.watch) return;
-  until = open_group(cta, thread, &AsyncState::Groups::bulk_writes);
-  reading_until = open_group(cta, thread, &AsyncState::Groups::bulk_reads);
+  const auto join = [&](std::uint64_t AsyncState::Groups::* list) {
+    if (!is_joint) return open_group(cta, thread, list);
+    PerLane<Phase> own;
+    for (std::uint32_t lane = 0; lane < warp_size; ++lane) own[lane] = open_group(cta, thread + lane, list);
+    const Phase joint{static_cast<const std::byte*>(own[0].object) + 1};  // An address that names no other.
+    cta.watch->tell(&CtaObserver::join_phases, joint, own);
+    return joint;
+  };
+  until = join(&AsyncState::Groups::bulk_writes);
+  reading_until = join(&AsyncState::Groups::bulk_reads);
 }
 
 void Transfer::move(const Bytes& to, const Bytes& from, const std::byte* data) const {

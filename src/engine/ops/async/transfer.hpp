@@ -58,13 +58,24 @@ struct Transfer {
   // When it is over, if there is an observer. Reading may be over sooner.
   std::optional<Phase> until;
   std::optional<Phase> reading_until;
+  bool is_joint = false;  // It stands for those of the warp's other lanes too.
   bool tells = cta.watch != nullptr;
 };
 
-// The threads whose copies have to be made. Where all lanes of a warp store the same bytes to the same place
-// in global memory, as in CUTLASS's epilogues, one does for them, unless there are observers: each lane needs
-// its own wait.
-Mask copying_threads(const Cta& cta, const Op& op);
+// Whether lane 0's copy does for its warp, since all lanes store the same bytes to the same place in global
+// memory, as in CUTLASS's epilogues.
+bool stores_as_one(const Cta& cta, const Op& op, std::uint32_t warp);
+
+// Calls `copy` with a Transfer for each copy that has to be made.
+template <class Copy>
+void for_each_transfer(Cta& cta, const Op& op, Copy copy) {
+  for_each_bit(cta.active().warps, [&](std::uint32_t warp) {
+    const bool is_joint = cta.active().lanes[warp] == all_lanes && stores_as_one(cta, op, warp);
+    for_each_bit(is_joint ? 1 : cta.active().lanes[warp], [&](std::uint32_t lane) {
+      copy(Transfer{.cta = cta, .op = op, .thread = warp * warp_size + lane, .is_joint = is_joint});
+    });
+  });
+}
 
 // Calls `deliver` with the addresses of the target and of the mbarrier: those given, or with a mask, their
 // likes in each CTA that it names.

@@ -66,8 +66,9 @@ class WarpgroupProduct {
         fetched = b;
         told.reset();
       }
-      if (cta.watch && !(told && open_product_group(cta, *told) == open_product_group(cta, warp) &&
-                         cta.watch->can_spare_reads(warp * warp_size, *told * warp_size))) {
+      if (cta.watch &&
+          !(told && open_product_group(cta, *told) == open_product_group(cta, warp) &&
+            cta.watch->all_agree(&CtaObserver::can_spare_reads, warp * warp_size, *told * warp_size))) {
         tell(of_b);
         told = warp;
       }

@@ -52,7 +52,7 @@ const Op* commit_tensor_work(Cta& cta, const Op* op) {
                 const MbarrierAt barrier(cta, *op, thread, isa::Space::shared, signal,
                                          MbarrierAt::Reach::cluster);
                 if (issue.until) cta.watch->tell(&CtaObserver::forward, *issue.until, barrier.phase());
-                barrier.apply({.arrivals = 1}, true);
+                barrier.signal({.arrivals = 1});
               });
     if (issue.until) ++cta.async.groups[thread].tensor_work;
   });
