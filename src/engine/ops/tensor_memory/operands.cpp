@@ -61,14 +61,10 @@ void TensorOperands::fetch_tile(RawLines& lines, const Cta& owner, std::uint64_t
                   : fetch_transposed<1>)(lines, tile, first, count, place);
     return tile.tell();
   }
-  // Copies, which the compiler can keep in registers while bytes are stored.
-  const semantics::matrix::Descriptor layout = tile.descriptor;
-  const RawLines targets{.planes = lines.planes, .steps = lines.steps};
-  for (unsigned step = 0; step < stored_steps(lines); ++step) {
-    const unsigned along = 2 * pass_ + step;
-    for (unsigned line = 0; line < count; ++line) {
-      if (tile.read(layout.chunk_of_line(first + line, along), targets.at(place + line, step)) != 0)
-        lines.gaps.set(place + line);
+  for (unsigned line = 0; line < count; line += lines_per_register) {
+    for (unsigned step = 0; step < stored_steps(lines); ++step) {
+      for_each_bit(tile.read_band(first + line, 2 * pass_ + step, lines.at(place + line, step)),
+                   [&](std::uint32_t index) { lines.gaps.set(place + line + index); });
     }
   }
   for (unsigned step = stored_steps(lines); step < lines.steps; ++step) {

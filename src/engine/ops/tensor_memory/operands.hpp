@@ -36,7 +36,8 @@ class TensorOperands {
   TensorOperands(const TensorIssue& issue, const Product& product, unsigned pass)
       : issue_(issue), product_(product), pass_(pass) {}
 
-  // `count` lines of a tile from `first` on, which become those from `place` on.
+  // `count` lines of a tile from `first` on, which become those from `place` on. That and
+  // `count` are multiples of 8.
   void fetch_tile(RawLines& lines, const Cta& owner, std::uint64_t descriptor,
                   const Product::Operand& operand, unsigned first, unsigned count, unsigned place) const;
   // These two are for the strip of A whose rows lie from that cell on. The second gives what mma.sp would

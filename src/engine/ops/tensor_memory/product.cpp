@@ -193,33 +193,34 @@ class TensorPass {
     if (core_) core_->arrange_a(a_);
   }
 
-  void make_strip(Cta& owner, unsigned number, Cell first) const {
+  void make_strip(Cta& owner, unsigned number, Cell first) {
     issue_.reach(owner, first, strip_lanes, b_.bands * lines_per_register, Intent::write);
     const std::size_t mask = (number * tensor_lanes + first.row) / quadrant_lanes;
     const auto idle = static_cast<std::uint16_t>(
         sources_.idle_lanes ? issue_.source(*sources_.idle_lanes + mask) >> first.row % quadrant_lanes : 0);
     if (product_.d == isa::Type::f32 && idle == 0 && d_shift_ == 0 &&
         first.column % lines_per_register == 0) {
-      multiply_in_place(reinterpret_cast<Plane*>(&owner.tensor[first]));
+      multiply_in_place(reinterpret_cast<Plane*>(&owner.tensor[{0, first.column}]), first.row / strip_lanes);
     } else {
       multiply_in_stages(owner.tensor, first, idle);
     }
     if (owner.watch) spread_gaps(owner.tensor, first, idle);
   }
 
-  void multiply_in_place(Plane* sums) const {
+  // `sums` are those of strip 0.
+  void multiply_in_place(Plane* sums, unsigned strip) {
     static constexpr Plane zeros{};
-    const unsigned count = 2 * bands_of_a_strip * b_.bands;
-    boost::container::static_vector<View, most_accumulators> c(count, boost::container::default_init);
-    boost::container::static_vector<Target, most_accumulators> d(count, boost::container::default_init);
-    for (unsigned index = 0; index < count; ++index) {
-      c[index] = {reinterpret_cast<const std::byte*>(accumulates_ ? sums + index : &zeros), 0};
-      d[index] = {reinterpret_cast<std::byte*>(sums + index), 0};
+    constexpr std::size_t stride = semantics::matrix::index_of_lane(strip_lanes) * sizeof(float);
+    const bool is_new = std::exchange(sums_, sums) != sums;
+    for (unsigned index = 0; is_new && index < 2 * bands_of_a_strip * b_.bands; ++index) {
+      d_[index] = {reinterpret_cast<std::byte*>(sums + index), stride};
+      c_[index] =
+          accumulates_ ? View{d_[index].data, stride} : View{reinterpret_cast<const std::byte*>(&zeros), 0};
     }
-    core_->multiply(a_, b_, c.data(), d.data(), 0);
+    core_->multiply(a_, b_, c_.data(), d_.data(), strip);
   }
 
-  void multiply_in_stages(const TensorMemory& memory, Cell first, std::uint16_t idle) const {
+  void multiply_in_stages(const TensorMemory& memory, Cell first, std::uint16_t idle) {
     using semantics::half::F16;
     const auto for_each_sum = [&](auto visit) {
       for (unsigned row = 0; row < strip_lanes; ++row) {
@@ -245,7 +246,7 @@ class TensorPass {
     for_each_sum([&](std::uint32_t cell, float& sum) {
       sum = in_halves ? F16::round(F16::widen(cell) * factor) : std::bit_cast<float>(cell) * factor;
     });
-    multiply_in_place(staged_);
+    multiply_in_place(staged_, 0);
     for_each_sum([&](std::uint32_t& cell, float sum) {
       cell = in_halves ? F16::narrow(sum) : std::bit_cast<std::uint32_t>(sum);
     });
@@ -284,6 +285,9 @@ class TensorPass {
   LineGaps row_gaps_, column_gaps_;
   Plane *stored_a_ = nullptr, *all_of_b_ = nullptr, *a_scales_ = nullptr, *b_scales_ = nullptr,
         *staged_ = nullptr;
+  const Plane* sums_ = nullptr;  // What these two point at.
+  std::array<View, most_accumulators> c_;
+  std::array<Target, most_accumulators> d_;
 };
 
 void check_product(const TensorIssue& issue, const TensorProduct& product) {

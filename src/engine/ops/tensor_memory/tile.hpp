@@ -1,6 +1,7 @@
 // A tile that tcgen05 reads from the shared memory of a CTA, by its descriptor.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -26,6 +27,26 @@ class SharedTile {
     if (offset >= plain_starts_) return read_with_care(address, to);
     std::memcpy(to, region_.host + offset, semantics::matrix::chunk_bytes);
     return 0;
+  }
+  // The same for the chunks that 8 lines from `first` on have at `step`. It gives a bit for each line.
+  std::uint32_t read_band(std::uint32_t first, std::uint32_t step, std::byte* to) {
+    using semantics::matrix::chunk_bytes;
+    std::array<std::uint32_t, semantics::matrix::lines_per_register> addresses;
+    for (std::uint32_t line = 0; line < addresses.size(); ++line)
+      addresses[line] = descriptor.chunk_of_line(first + line, step) % ChunkSet::reach;
+    // In locals, since the compiler must assume that each copy changes the members.
+    const std::uint64_t shift = base_ - region_.address, starts = plain_starts_;
+    const std::byte* const host = region_.host;
+    std::uint32_t gaps = 0;
+#pragma GCC unroll 8
+    for (std::size_t line = 0; line < addresses.size(); ++line) {
+      if (const std::uint64_t offset = shift + addresses[line]; offset < starts) {
+        std::memcpy(to + line * chunk_bytes, host + offset, chunk_bytes);
+      } else if (read_with_care(addresses[line], to + line * chunk_bytes) != 0) {
+        gaps |= 1U << line;
+      }
+    }
+    return gaps;
   }
   // Tells the observers of all that has been read.
   void tell() const;
