@@ -91,6 +91,16 @@ std::string file_and_line(const SourceLine& source) {
   return fmt::format("{}:{}", file_name(source.file), source.line);
 }
 
+// Not one that was inlined, which may be of a header that all kernels use. But a template that calls a
+// function object, as CUTLASS's and Kokkos's kernels do, is such a header itself.
+const SourceLine& kernels_own_line(const Finding& finding) {
+  const std::vector<SourceLine>& lines = finding.place.source;
+  const bool is_template = function_name(finding.kernel).ends_with('>');
+  std::size_t own = lines.size() - 1;
+  while (is_template && own > 0 && lines[own - 1].function.find("::operator()") != std::string::npos) --own;
+  return lines[own];
+}
+
 }  // namespace
 
 Suppressions::Suppressions(const std::filesystem::path& file) {
@@ -134,15 +144,14 @@ bool Suppressions::covers(const Incident& incident) const {
   return !rules_.empty() && covers(name(incident.kind), Names(incident).all);
 }
 
-// Not a line that was inlined, which may be one of a header that all kernels use.
 std::string suppression_for(const Finding& finding) {
   if (finding.kernel.empty()) {
     const SourceLine call = innermost_call(finding.launched_from);
     return rule_for(name(finding.kind), call.line > 0 ? file_and_line(call) : call.function);
   }
-  const std::vector<SourceLine>& lines = finding.place.source;
-  return rule_for(name(finding.kind),
-                  lines.empty() ? function_name(finding.kernel) : file_and_line(lines.back()));
+  return rule_for(name(finding.kind), finding.place.source.empty()
+                                          ? function_name(finding.kernel)
+                                          : file_and_line(kernels_own_line(finding)));
 }
 
 std::string suppression_for(const Incident& incident) {
