@@ -43,6 +43,25 @@ TEST(Known, TaichiPublishesPointersAndItsUserMayStillRace) {
   EXPECT_EQ(both.known_findings.size(), 1U);
 }
 
+TEST(Known, OnlyCutlasssStreamKMayLoadWhatItHasJustStored) {
+  const auto run = [](const char* scheduler) {
+    const std::string text = fmt::format(R"(.version 8.6
+.target sm_100a
+.address_size 64
+.entry _ZN7cutlass13device_kernelINS_4gemm6kernel13GemmUniversalINS1_{}EEEEEvv() {{
+  .reg .b32 %at, %a; .shared .b32 base;
+  tcgen05.alloc.cta_group::1.sync.aligned.b32 [base], 32; ld.shared.u32 %at, [base];
+  tcgen05.st.sync.aligned.32x32b.x1.b32 [%at], {{%at}};
+  tcgen05.ld.sync.aligned.32x32b.x1.b32 {{%a}}, [%at]; tcgen05.wait::ld.sync.aligned;
+  tcgen05.wait::st.sync.aligned; tcgen05.dealloc.cta_group::1.sync.aligned.b32 %at, 32;
+}})",
+                                         scheduler);
+    return Device({.gpu = "sm_100"}).load(text, "k.ptx").kernel().launch({.block = 32});
+  };
+  expect_known(run("16StreamKScheduler"), "CUTLASS");
+  EXPECT_THAT(problems_text(run("19PersistentScheduler")), HasSubstr("tcgen05.wait::st"));
+}
+
 TEST(Known, AReadPastSharedMemoryGoesOnButItsValueMayNotBeUsed) {
   const std::string kernel = "block_reduce_and_u32_64", shared = ".extern .shared .align 4 .b8 all[];";
   const std::string stray = "ld.shared.u32 %a, [all+8];\n";

@@ -212,6 +212,28 @@ TEST(TensorMemory, ALoadIsOverOnceItsResultIsUsed) {
   ProductRig().expect(ProductRig::sum, {{"tcgen05.wait::ld.sync.aligned;", keep}});
 }
 
+// Two loads are under way. Then comes the text, and a store over the column of the second.
+std::string problems_after_two_loads(const std::string& text) {
+  Words out(32);
+  return problems_text(run_on_blackwell(R"(.shared .b32 base;
+tcgen05.alloc.cta_group::1.sync.aligned.b32 [base], 32; ld.shared.u32 %x, [base]; mad.wide.u32 %out, %t, 4, %out;
+tcgen05.st.sync.aligned.32x32b.x2.b32 [%x], {%t, %t}; tcgen05.wait::st.sync.aligned;
+tcgen05.ld.sync.aligned.32x32b.x1.b32 {%r0}, [%x]; tcgen05.ld.sync.aligned.32x32b.x1.b32 {%r1}, [%x + 1];
+)" + text + R"(
+tcgen05.st.sync.aligned.32x32b.x1.b32 [%x + 1], {%t}; tcgen05.wait::st.sync.aligned; tcgen05.wait::ld.sync.aligned;
+add.u32 %r0, %r0, %r1; st.u32 [%out], %r0; tcgen05.dealloc.cta_group::1.sync.aligned.b32 %x, 32;)",
+                                        {.block = 32}, {0}, out));
+}
+
+TEST(TensorMemory, OnlyAUseOfItsOwnResultOnThePathTakenEndsALoad) {
+  for (const char* const text : {"st.u32 [%out], %r0;", "mov.b32 %r2, %r1;", "@!%low st.u32 [%out], %r1;",
+                                 "mov.b32 %r2, %t; @!%low mov.b32 %r2, %r1; st.u32 [%out], %r2;"})
+    EXPECT_THAT(problems_after_two_loads(text), HasSubstr("missing: a tcgen05.wait::ld")) << text;
+  for (const char* const text : {"st.u32 [%out], %r1;", "mov.b32 %r2, %r1; st.u32 [%out], %r2;",
+                                 "@%low bra skip; ld.u32 %r1, [%in]; skip: st.u32 [%out], %r1;"})
+    EXPECT_EQ(problems_after_two_loads(text), "") << text;
+}
+
 // Lane l of one warp stores 100 l + c in the columns c below 16, and then runs the instruction.
 Words loaded_by(const std::string& instruction, unsigned count) {
   std::string text = R"(.shared .b32 base;

@@ -41,20 +41,6 @@ bool is_always_told(const lower::Program& program, const lower::Step& step) {
           step.effects().acquires);
 }
 
-// Loops are not followed. Compilers put moves anywhere, and ptxas removes them.
-void mark_uses_of_tensor_loads(Executable& code) {
-  std::vector<bool> is_loaded(code.program.banks.size());
-  for (Op& op : code.ops) {
-    const lower::Step& step = *op.step;
-    const bool reads = std::ranges::any_of(step.sources, [&](Slot slot) { return is_loaded[slot]; });
-    const bool moves = step.kind == lower::Step::Kind::move || step.is(isa::Family::move);
-    op.uses_tensor_load = reads && !moves;
-    op.is_always_told |= op.uses_tensor_load;
-    for (const Slot slot : step.results)
-      is_loaded[slot] = step.is(isa::Family::tensor_move) || (reads && moves);
-  }
-}
-
 // One for each thing, at its first place.
 std::vector<Diagnostic> to_diagnostics(const validate::Module& module,
                                        std::vector<lower::Unsupported> things) {
@@ -116,7 +102,6 @@ Executable::Executable(lower::Program lowered, int device, Mode how)
       missing.push_back({input.origin, "the special register " + module.specials[input.bits]});
     }
   }
-  if (is_asynchronous) mark_uses_of_tensor_loads(*this);
   unimplemented = to_diagnostics(module, std::move(missing));
   if (!mode.any_order) keep_grid_order(*this);
   if (mode.plain || may_poll || is_ordered) binding.needs_own_cta();

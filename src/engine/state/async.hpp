@@ -32,17 +32,11 @@ struct AsyncState {
     std::uint64_t awaited_copies = 0;  // At least so many of the first are over.
     std::uint64_t tensor_work = 0;
   };
-  // How often each warp has waited for its tcgen05.ld, or for its tcgen05.st.
-  struct TensorMoves {
-    std::array<std::uint64_t, max_warps> waits{};
-    std::uint32_t warps = 0;  // Those that have had one since.
-  };
 
   std::unordered_map<const std::byte*, PhaseCount> phases;
   std::vector<Poll> polls;
   std::vector<Groups> groups;  // Of each thread; empty until a checker needs them.
   std::array<std::uint64_t, max_warps> product_groups{};
-  TensorMoves tensor_loads, tensor_stores;
   TensorAllocations tensor;
 
   Mask arrived;   // At the cluster's barrier, in its current phase.

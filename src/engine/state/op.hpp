@@ -22,9 +22,8 @@ using Handler = const Op*(Cta& cta, const Op* op);
 struct Op {
   Handler* run = nullptr;
   std::uint32_t weight = 0;
-  bool is_always_told = false;    // To observers, even if none is alert.
-  bool uses_tensor_load = false;  // It reads a result of tcgen05.ld, for which a GPU waits by itself.
-  lower::Slot result = 0;         // The step's first result, and its first sources.
+  bool is_always_told = false;  // To observers, even if none is alert.
+  lower::Slot result = 0;       // The step's first result, and its first sources.
   std::array<lower::Slot, 4> sources{};
   Arithmetic* loop = nullptr;
   const Op* target = nullptr;

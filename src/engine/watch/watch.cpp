@@ -105,7 +105,8 @@ void keep_in(memory::Journal::Keeper& keeper, const Footprint& footprint) {
 
 }  // namespace
 
-CtaWatch::CtaWatch(const Watch& watch, Cta& cta) : areas(watch.areas, cta), watch_(watch), cta_(cta) {
+CtaWatch::CtaWatch(const Watch& watch, Cta& cta)
+    : areas(watch.areas, cta), tensor_moves(cta), watch_(watch), cta_(cta) {
   const std::lock_guard lock(watch.mutex);
   for (const auto& observer : watch.observers) {
     const CtaObserver& its = *observers_.emplace_back(observer->watch(cta));
@@ -116,18 +117,19 @@ CtaWatch::CtaWatch(const Watch& watch, Cta& cta) : areas(watch.areas, cta), watc
 
 void CtaWatch::begin() {
   areas.begin();
+  tensor_moves.begin();
   tell(&CtaObserver::begin);
 }
 
 const Op* CtaWatch::run_and_tell(const Op* op) {
   const lower::Step& step = *op->step;
-  if (step.kind == lower::Step::Kind::preload) return op->run(cta_, op);
+  if (tensor_moves.has_loads()) tensor_moves.follow(step);
+  if (step.kind == lower::Step::Kind::preload || !(alert_ || op->is_always_told)) return op->run(cta_, op);
   if (step.kind == lower::Step::Kind::service && step.service == lower::Service::free) {
     cta_.active().for_each([&](std::uint32_t thread) {
       watch_.areas.forget_malloc_block(cta_.registers.get(op->sources[0], thread));
     });
   }
-  if (op->uses_tensor_load) await(cta_.async.tensor_loads, cta_.active().warps);
   tell(&CtaObserver::before, *op);
   const Op* const next = op->run(cta_, op);
   tell(&CtaObserver::after, *op, next);
@@ -351,15 +353,6 @@ bool CtaWatch::is_written(const Op& op, const Request& request) {
   return written == nullptr ||
          written->all(window.region.host - window.area->host + (request.address - window.region.address),
                       request.bytes);
-}
-
-void CtaWatch::await(AsyncState::TensorMoves& moves, std::uint32_t warps) {
-  for_each_bit(moves.warps & warps, [&](std::uint32_t warp) {
-    tell(&CtaObserver::acquire, warp, cta_.schedule.live().lanes[warp],
-         Phase{&moves.waits[warp], moves.waits[warp]});
-    ++moves.waits[warp];
-  });
-  moves.warps &= ~warps;
 }
 
 void CtaWatch::run_opaque(const Op& op, const Mask& threads, const std::function<void()>& run) {

@@ -13,6 +13,7 @@
 #include "engine/watch/areas.hpp"
 #include "engine/watch/chunks.hpp"
 #include "engine/watch/observer.hpp"
+#include "engine/watch/tensor_moves.hpp"
 
 namespace ptxemu::engine {
 
@@ -50,7 +51,9 @@ class CtaWatch {
 
   void begin();
   // Runs any op.
-  const Op* run(const Op* op) { return alert_ || op->is_always_told ? run_and_tell(op) : op->run(cta_, op); }
+  const Op* run(const Op* op) {
+    return alert_ || op->is_always_told || tensor_moves.has_loads() ? run_and_tell(op) : op->run(cta_, op);
+  }
   // Whether an instruction must tell of its threads and teams one by one.
   bool wants_details() const { return alert_ || minds_details_; }
 
@@ -89,10 +92,9 @@ class CtaWatch {
   void run_opaque(const Op& op, const Mask& threads, const std::function<void()>& run);
   // Whether none of the bytes of a request that has passed locate() is unwritten.
   bool is_written(const Op& op, const Request& request);
-  // Those warps have waited for all of their moves of that kind.
-  void await(AsyncState::TensorMoves& moves, std::uint32_t warps);
 
   CtaAreas areas;
+  TensorMoves tensor_moves;
 
  private:
   using Window = CtaAreas::Window;

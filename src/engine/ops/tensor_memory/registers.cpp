@@ -41,9 +41,7 @@ Cell reach_for_warp(const Team& team, const RegisterMove& form) {
     fail(cta, team.op, issue.thread, Finding::Kind::misaligned, "misaligned access to tensor memory",
          {fmt::format("its first lane is {}, which is no multiple of {}", origin.row, move.lanes())});
   }
-  AsyncState::TensorMoves& moves = form.loads ? cta.async.tensor_loads : cta.async.tensor_stores;
-  moves.warps |= 1U << team.warp;
-  issue.until = Phase{&moves.waits[team.warp], moves.waits[team.warp]};
+  if (cta.watch) issue.until = cta.watch->tensor_moves.issue(*team.op.step, team.warp);
   order_warps(cta, 1U << team.warp);
   const auto reach_run = [&](unsigned column) {
     const Cell first{origin.row, origin.column + column};
@@ -118,9 +116,7 @@ void move_registers(const Team& team) {
 
 void await_moves(const Team& team) {
   require_whole_warp(team);
-  AsyncState& state = team.cta.async;
-  if (team.cta.watch)
-    team.cta.watch->await(team.op.constant != 0 ? state.tensor_loads : state.tensor_stores, 1U << team.warp);
+  if (team.cta.watch) team.cta.watch->tensor_moves.await_all(team.op.constant != 0, team.warp);
 }
 
 }  // namespace
