@@ -148,6 +148,15 @@ TEST(Layout, MemoryLiesAsCompilersExpect) {
   EXPECT_EQ(static_cast<std::uint64_t>(device.allocate_bytes((2 << 20) + 4).address()) % (2 << 20), 0);
 }
 
+TEST(Idioms, ALoadMayFollowAnyOfAWarpsEqualStores) {
+  const char* const body =
+      "mad.wide.u32 %at, %t, 4, %u; setp.ne.u32 %p, %t, 9;\n{} st.shared.u32 [tile], 7;\n"
+      "ld.shared.u32 %a, [tile]; st.u32 [%at], %a;";
+  check_pairs(Kind::race, {{1, 32, body, "@%p", "", "read after write"},
+                           // The other warp has stored nothing, or not yet.
+                           {1, 64, body, "@%low", "@!%low ret;", "race in shared memory"}});
+}
+
 TEST(GoingOn, ASuppressedDefectThatAGpuShrugsOffDoesNotEndTheLaunch) {
   const auto file = std::filesystem::temp_directory_path() / fmt::format("ptxemu_on_{}.supp", getpid());
   std::ofstream(file) << "out-of-bounds k\nbarrier k\n";

@@ -39,6 +39,14 @@ TEST(RelaxedBarriers, ShowAnMbarrierToAnotherBlockOnlyAfterItsFence) {
         "", init_fence, says, 2}});
 }
 
+TEST(RelaxedBarriers, BytesThatAThreadCompletesPassOnItsWriteAfterAFence) {
+  const char* const body =
+      INIT("1") "bar.sync 0; @!%low bra a; @!%p ret; mbarrier.arrive.expect_tx.shared.b64 _, [full], 4;\n"
+      "st.shared.u32 [tile], 7; {} mbarrier.complete_tx.shared.b64 [full], 4; ret;\n" AWAIT("acquire")
+      "ld.shared.u32 %a, [tile];\n" STORE_IT;
+  check_pairs(Kind::race, {{1, 64, body, "", "fence.acq_rel.cta;", "missing: a fence"}});
+}
+
 TEST(RelaxedBarriers, ShowAWriteToAnotherBlockOnlyAfterAFence) {
   const char* const says = "missing: a fence (fence.acq_rel.cluster)";
   const char* const body = "st.shared.u32 [%own], %t; {}\n" RELAXED_SYNC READ_OTHER RELAXED_SYNC;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 
 namespace ptxemu::checkers {
 namespace {
@@ -133,17 +134,30 @@ bool Judge::is_harmless(const Site& site, const Stamp& earlier, const Stamp& lat
   if (launch_.warps_are_threads && share_warp(earlier, later) &&
       (earlier.thread % warp_size == 0 || later.thread % warp_size == 0))
     return true;
-  if (!later.manner.writes() || site.area.space == isa::Space::tensor) return false;
+  if (site.area.space == isa::Space::tensor) return false;
+  if (!later.manner.writes()) return follows_an_equal_store(earlier, later.thread);
   if (earlier.manner.writes() && writes_the_same(site.area, earlier, later, at, size)) return true;
   const bool needs_no_fence =
       earlier.manner.scope() == Scope::plain ? !earlier.manner.writes() : later.manner == plain_write;
   // Shared memory serves a warp's accesses in their order, so there the lanes need only have met since.
   // So it is where the lane that stores took part in the load, since its store must wait for that.
+  const lower::Step& step = *cta_.launch->code.ops[earlier.op].step;
   const bool is_own_load =
-      launch_.order.is_fine && !launch_.has_parted[earlier.op] && share_warp(earlier, later);
-  const bool ends_at_shuffle = site.area.space == isa::Space::shared || is_own_load ||
-                               cta_.launch->code.ops[earlier.op].step->access.is_shuffled;
+      step.kind == StepKind::load && !launch_.has_parted[earlier.op] && share_warp(earlier, later);
+  const bool ends_at_shuffle =
+      site.area.space == isa::Space::shared || is_own_load || step.access.is_shuffled;
   return needs_no_fence && order_.is_over_for(earlier, ends_at_shuffle, later.thread);
+}
+
+// Where all lanes of a warp store one value, a load that comes after any of them gets that value.
+bool Judge::follows_an_equal_store(const Stamp& store, std::uint32_t thread) const {
+  if (demand_ != Demand::nothing || launch_.has_parted[store.op] ||
+      cta_.launch->code.ops[store.op].step->kind != StepKind::store)
+    return false;
+  const std::uint32_t first = store.thread / warp_size * warp_size;
+  return std::ranges::any_of(std::views::iota(first, first + warp_size), [&](std::uint32_t lane) {
+    return order_.precedes(store.of(lane), thread) && !order_.is_unreleased(store.of(lane), thread);
+  });
 }
 
 // Stores of the same value do not race.

@@ -20,7 +20,7 @@ struct LaunchRaces {
   bool has_async_path = false;     // Whether a write may need a proxy fence.
   bool has_finer_order = false;    // Whether fine order could differ.
   bool warps_are_threads = false;  // See has_warps_for_threads.
-  // By op, in fine order: whether some warp has run it other than as a load of one address by all lanes.
+  // By op: whether some warp has run it other than with all lanes, one address and one value.
   std::vector<bool> has_parted;
   std::map<std::uint64_t, const Order*> running;  // By CTA, if it orders parts.
 };
@@ -73,6 +73,7 @@ class Judge {
   bool meets_demand(const Area& area, const Stamp& earlier, std::uint32_t thread) const;
   bool is_harmless(const Site& site, const Stamp& earlier, const Stamp& later, std::uint64_t at,
                    std::uint64_t size) const;
+  bool follows_an_equal_store(const Stamp& store, std::uint32_t thread) const;
   bool writes_the_same(const Area& area, const Stamp& earlier, const Stamp& later, std::uint64_t at,
                        std::uint64_t size) const;
   void compare(const Site& site, Cell& head);

@@ -22,7 +22,7 @@ using isa::Family;
 
 bool is_relaxed_barrier(const lower::Step& step) {
   return (step.is(Family::mbarrier) || step.is(Family::cluster_barrier)) &&
-         step.form->operation->has("relaxed");
+         (step.form->operation->has("relaxed") || step.form->operation->has("complete_tx"));
 }
 
 // Whether it can order some threads of a CTA and not the others.
@@ -43,7 +43,7 @@ struct RaceChecker {
     races.cluster_size = launch.cluster.count();
     races.warps_are_threads = has_warps_for_threads(launch);
     races.order.is_fine = doubts.needs_fine_order;
-    if (races.order.is_fine) races.has_parted.resize(launch.code.ops.size());
+    races.has_parted.resize(launch.code.ops.size());
     for (const lower::Step& step : launch.code.program.steps) {
       races.order.publishes |= step.effects().releases && (step.is_access() || step.is(Family::fence));
       races.order.has_relaxed_barriers |= is_relaxed_barrier(step);
@@ -129,7 +129,7 @@ class CtaRaces final : public CtaObserver {
       const std::uint32_t warp = footprint.threads->first_thread() / warp_size;
       return order_.fence_proxy(warp, cta.geometry->all.lanes[warp], Sense::fenced_maps);
     }
-    if (races_.order.is_fine) note_parting(footprint);
+    note_parting(footprint);
     const bool is_followed =
         checker_.uses != nullptr && checker_.uses->follows(cta.launch->code.index_of(footprint.op));
     if (!is_followed && !races_.warps_are_threads) return note(footprint, footprint);
@@ -197,9 +197,9 @@ class CtaRaces final : public CtaObserver {
 
  private:
   void note_parting(const Footprint& footprint) {
-    if (footprint.op->step->kind != lower::Step::Kind::load ||
-        warps_made_alike(cta, footprint) != footprint.threads->warps)
-      races_.has_parted[cta.launch->code.index_of(footprint.op)] = true;
+    const std::uint32_t index = cta.launch->code.index_of(footprint.op);
+    if (!races_.has_parted[index])
+      races_.has_parted[index] = warps_made_alike(cta, footprint) != footprint.threads->warps;
   }
 
   // The lanes of GCC's warps take the trips of a `simd` loop together, 32 at a time.

@@ -85,7 +85,7 @@ const Op* change_mbarrier(Cta& cta, const Op* op) {
   const auto change = [&](std::uint32_t warp, std::uint32_t lanes, const MbarrierAt& barrier,
                           std::uint64_t operand) {
     const auto arrivals = static_cast<std::uint32_t>(!form.arrives ? 0 : form.bytes_sign != 0 ? 1 : operand);
-    std::uint32_t in_phase = 0;  // Those that arrive in one phase release together.
+    std::uint32_t in_phase = 0;  // Those that count towards one phase release together.
     for_each_bit(lanes, [&](std::uint32_t lane) {
       const std::uint32_t thread = warp * warp_size + lane;
       const Mbarrier before = barrier.value();
@@ -95,8 +95,8 @@ const Op* change_mbarrier(Cta& cta, const Op* op) {
         fail(cta, *op, thread, Finding::Kind::barrier,
              "an arrival with .noComplete ends the mbarrier's phase");
       }
-      if (!form.arrives) return;
-      cta.registers.set(op->result, thread, before.bits());
+      if (form.arrives) cta.registers.set(op->result, thread, before.bits());
+      if (!form.arrives && form.bytes_sign > 0) return;
       in_phase |= 1U << lane;
       if (ends_phase || lanes >> lane == 1) barrier.release(std::exchange(in_phase, 0), ends_phase);
     });
