@@ -99,6 +99,27 @@ TEST(Proxies, AStoreThatAWholeWarpIssuesIsEachLanesOwn) {
         "setp.ne.u32 %p, %t, 20; @%p", "", "missing: a proxy fence"}});
 }
 
+#define ZERO_TILE DESCRIBE_TILE "@%low st.shared.u32 [%own], 0; fence.proxy.async; bar.sync 0;\n"
+#define LOAD_SCALE "ld.shared.u32 %a, [full];\n"
+#define REPLACE_SCALE "mad.wide.u32 %at, %t, 4, %u; st.u32 [%at], %a; " ONE "@%p st.shared.u32 [full], 5;"
+
+TEST(Products, EndTheLoadsOfTheirWarpgroupThatComeBeforeThem) {
+  check_pairs(Kind::race,
+              {{1, 128,
+                "st.shared.u32 [full], 1;" ZERO_TILE "setp.{}.u32 %p, %t, %t; @%p " LOAD_SCALE FENCE PRODUCT
+                "@!%p " LOAD_SCALE COMMIT WAIT REPLACE_SCALE,
+                "ne", "eq", "write after read"},
+               {1, 256,
+                "st.shared.u32 [full], 1;" ZERO_TILE
+                "setp.ge.u32 %p, %t, {}; @%p ret;" LOAD_SCALE FENCE PRODUCT COMMIT WAIT REPLACE_SCALE,
+                "256", "128", "write after read"},
+               // They show no store.
+               {1, 128,
+                ZERO_TILE "setp.eq.u32 %p, %t, 40; @%p st.shared.u32 [full], 1;" FENCE PRODUCT COMMIT WAIT
+                          "{}" LOAD_SCALE "mad.wide.u32 %at, %t, 4, %u; st.u32 [%at], %a;",
+                "", "bar.sync 0;", "race in shared memory"}});
+}
+
 TEST(Mbarriers, LanesOfOneArrivalMayFallInTwoPhases) {
   // Lanes 0 to 23 end the first phase. The others belong to the second, which never ends.
   const char* const body = ONE

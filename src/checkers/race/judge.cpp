@@ -136,6 +136,9 @@ bool Judge::is_harmless(const Site& site, const Stamp& earlier, const Stamp& lat
     return true;
   if (site.area.space == isa::Space::tensor) return false;
   if (!later.manner.writes()) return follows_an_equal_store(earlier, later.thread);
+  if (site.area.space == isa::Space::shared && !earlier.manner.writes() && earlier.queue == 0 &&
+      order_.knows(earlier, later.thread, Sense::loaded))
+    return true;
   if (earlier.manner.writes() && writes_the_same(site.area, earlier, later, at, size)) return true;
   const bool needs_no_fence =
       earlier.manner.scope() == Scope::plain ? !earlier.manner.writes() : later.manner == plain_write;

@@ -22,11 +22,12 @@ enum class Sense : std::uint8_t {
   settled,       // Their warp has since passed a barrier, or got the result of a product.
   released,      // The order does not rest on a relaxed arrival or wait that lacks its fence.
   fenced_inits,  // Their warp has run a fence.mbarrier_init.
+  loaded,        // Only their loads of shared memory are over, since a later wgmma of their warp is.
 };
 
 class Knowledge {
  public:
-  using Times = std::array<std::uint32_t, 7>;  // By sense.
+  using Times = std::array<std::uint32_t, 8>;  // By sense.
 
   Knowledge() = default;
   Knowledge(std::uint64_t agent, const Times& times);

@@ -390,6 +390,12 @@ void Order::acquire_relaxed(std::uint32_t warp, std::uint32_t lanes, engine::Pha
   teach(warp, lanes, clocks);
 }
 
+void Order::end_loads_with(std::uint32_t warp, engine::Phase phase) {
+  cluster_->objects[phase.object]
+      .open(phase.number)
+      .known.join({agent(number_, first_warp_agent + warp), tick(), Sense::loaded});
+}
+
 void Order::forward(engine::Phase from, engine::Phase into) {
   const Clocks clocks = cluster_->objects[from.object].up_to(from.number);
   cluster_->objects[into.object].open(into.number).join(clocks);

@@ -151,6 +151,8 @@ class Order {
   void acquire(std::uint32_t warp, std::uint32_t lanes, engine::Phase from);
   void release_relaxed(std::uint32_t warp, std::uint32_t lanes, engine::Phase into, Scope scope);
   void acquire_relaxed(std::uint32_t warp, std::uint32_t lanes, engine::Phase from);
+  // Whoever acquires the phase knows that the warp's loads of shared memory so far are over.
+  void end_loads_with(std::uint32_t warp, engine::Phase phase);
   void forward(engine::Phase from, engine::Phase into);
   // The accesses that will be enqueued for `joint` are those of each lane, until its own phase.
   void join_queues(engine::Phase joint, const engine::PerLane<engine::Phase>& own);

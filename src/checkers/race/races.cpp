@@ -10,6 +10,7 @@
 #include "checkers/race/load_uses.hpp"
 #include "checkers/race/mbarrier_lives.hpp"
 #include "checkers/screen/backlog.hpp"
+#include "engine/ops/async/async.hpp"
 #include "engine/ops/team.hpp"
 
 namespace ptxemu::checkers {
@@ -105,6 +106,10 @@ class CtaRaces final : public CtaObserver {
   void ran_opaque(const Op& op, const engine::Mask& threads,
                   const std::function<void()>& /*repeat*/) override {
     if (races_.has_async_path && op.step->is(Family::product)) order_.settle(threads.warps);
+    if (!op.step->is(Family::warpgroup_product)) return;
+    engine::for_each_bit(threads.warps, [&](std::uint32_t warp) {
+      order_.end_loads_with(warp, engine::open_product_group(cta, warp));
+    });
   }
 
   void after(const Op& op, const Op* next) override {

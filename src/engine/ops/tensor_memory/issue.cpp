@@ -20,7 +20,9 @@ using semantics::matrix::Cell;
   const auto holds = [&](const auto& range) { return first.column - range.first < range.columns; };
   const auto freed = std::find_if(state.freed.rbegin(), state.freed.rend(), holds);
   const bool is_freed = freed != state.freed.rend() && std::ranges::none_of(state.allocations, holds);
-  const char* const verb = intent == Intent::read ? "read" : "write";
+  const char* const verb = issue.op.step->is(isa::Family::tensor_allocation) ? "deallocation"
+                           : intent == Intent::read                          ? "read"
+                                                                             : "write";
   Finding finding = make_finding(issue.cta, issue.op, issue.thread,
                                  is_freed ? Finding::Kind::use_after_free : Finding::Kind::out_of_bounds,
                                  is_freed ? fmt::format("{} of tensor memory that has been freed", verb)
