@@ -174,6 +174,27 @@ TEST(GoingOn, ASuppressedDefectThatAGpuShrugsOffDoesNotEndTheLaunch) {
   std::filesystem::remove(file);
 }
 
+TEST(GoingOn, AWarpThatMayNameOtherLanesOfTensorMemoryGetsItsOwn) {
+  const auto file = std::filesystem::temp_directory_path() / fmt::format("ptxemu_lanes_{}.supp", getpid());
+  std::ofstream(file) << "out-of-bounds k\n";
+  const Bench bench({.gpu = "sm_100", .suppress = file});
+  std::filesystem::remove(file);
+  const char* const text = R"(.version 8.6
+.target sm_100a
+.address_size 64
+.entry k(.param .u64 w) {
+  .reg .pred %low; .reg .b32 %t, %at, %own, %a; .reg .b64 %w; .shared .b32 base;
+  mov.u32 %t, %tid.x; setp.lt.u32 %low, %t, 32; ld.param.u64 %w, [w]; mad.wide.u32 %w, %t, 4, %w;
+  @%low tcgen05.alloc.cta_group::1.sync.aligned.b32 [base], 32; bar.sync 0; ld.shared.u32 %at, [base];
+  and.b32 %own, %t, 32; mad.lo.u32 %own, %own, 0x10000, %at;
+  tcgen05.st.sync.aligned.32x32b.x1.b32 [%own], {%t}; tcgen05.wait::st.sync.aligned;
+  tcgen05.ld.sync.aligned.32x32b.x1.b32 {%a}, [%at]; st.u32 [%w], %a; bar.sync 0;
+  @%low tcgen05.dealloc.cta_group::1.sync.aligned.b32 %at, 32;
+})";
+  EXPECT_EQ(problems_text(bench.device.load(text).kernel().launch({.block = 64}, bench.w)), "");
+  EXPECT_EQ(bench.w.download()[45], 45);
+}
+
 TEST(GoingOn, WholeWarpsAtDifferentBarriersAreAFinding) {
   const Bench bench;
   const LaunchResult result = bench.run(

@@ -28,14 +28,18 @@ Cell reach_for_warp(const Team& team, const RegisterMove& form) {
   Cta& cta = team.cta;
   const TensorMove& move = form.move;
   TensorIssue issue{cta, team.op, team.warp * warp_size};
-  const Cell origin =
+  Cell origin =
       semantics::matrix::cell_at(agreed_value(cta, team.op, team.op.sources[0], team.warp, "the address"));
   const unsigned own = team.warp % 4 * quadrant_lanes;
   if (origin.row < own || origin.row + move.lanes() > own + quadrant_lanes) {
-    fail(cta, team.op, issue.thread, Finding::Kind::out_of_bounds,
-         "access to another warp's lanes of tensor memory",
-         {fmt::format("it takes lanes {} to {}, and warp {} can reach only {} to {}", origin.row,
-                      origin.row + move.lanes() - 1, team.warp, own, own + quadrant_lanes - 1)});
+    fail_unless_allowed(cta, Finding::Kind::out_of_bounds, team.op, team.op, [&] {
+      Finding finding = make_finding(cta, team.op, issue.thread, Finding::Kind::out_of_bounds,
+                                     "access to another warp's lanes of tensor memory");
+      finding.notes = {fmt::format("it takes lanes {} to {}, and warp {} can reach only {} to {}", origin.row,
+                                   origin.row + move.lanes() - 1, team.warp, own, own + quadrant_lanes - 1)};
+      return finding;
+    });
+    origin.row = own + origin.row % quadrant_lanes;
   }
   if (origin.row % move.lanes() != 0) {
     fail(cta, team.op, issue.thread, Finding::Kind::misaligned, "misaligned access to tensor memory",
