@@ -245,6 +245,15 @@ void Order::teach(std::uint32_t warp, std::uint32_t lanes, const Clocks& clocks)
   });
 }
 
+// It leaves them the same trees, which makes their later joins one.
+void Order::pool(std::uint32_t warp, std::uint32_t lanes) {
+  if (!has_own(warp * warp_size)) return;
+  const Clocks all = gather(warp, lanes);
+  for_each_bit(lanes, [&](std::uint32_t lane) {
+    if (Clocks& clocks = own_[warp * warp_size + lane]; clocks != all) clocks = all;
+  });
+}
+
 void Order::sync_cta() {
   floor_ = tick();
   if (warps_with_own_ == 0) return;
@@ -256,14 +265,14 @@ void Order::sync_cta() {
 void Order::sync_lanes(std::uint32_t warp, std::uint32_t lanes) {
   if (lanes != cta_.geometry->all.lanes[warp]) return teach(warp, lanes, snapshot(warp, lanes));
   warp_floors_[warp] = tick();
-  teach(warp, lanes, gather(warp, engine::all_lanes));
+  pool(warp, engine::all_lanes);
 }
 
 // What a lane has acquired holds for the others too, since they go on only after it. Its own writes do not.
 void Order::exchange_values(std::uint32_t warp, std::uint32_t lanes) {
   const Meeting meeting{tick(), lanes};
   for_each_bit(lanes, [&](std::uint32_t lane) { meetings_[warp * warp_size + lane] = meeting; });
-  teach(warp, lanes, gather(warp, lanes));
+  pool(warp, lanes);
 }
 
 // A warp arrives only when each of its lanes has come or exited.

@@ -191,6 +191,8 @@ class Order {
   // All that they have learnt and done.
   Clocks snapshot(std::uint32_t warp, std::uint32_t lanes);
   void teach(std::uint32_t warp, std::uint32_t lanes, const Clocks& clocks);
+  // Each of them learns what the others have.
+  void pool(std::uint32_t warp, std::uint32_t lanes);
   void forget_own();
   void tell_finished(std::uint32_t thread, const StrongAccess& access);
 

@@ -107,9 +107,10 @@ class CtaRaces final : public CtaObserver {
                   const std::function<void()>& /*repeat*/) override {
     if (races_.has_async_path && op.step->is(Family::product)) order_.settle(threads.warps);
     if (!op.step->is(Family::warpgroup_product)) return;
-    engine::for_each_bit(threads.warps, [&](std::uint32_t warp) {
+    engine::for_each_bit(threads.warps & loading_warps_, [&](std::uint32_t warp) {
       order_.end_loads_with(warp, engine::open_product_group(cta, warp));
     });
+    loading_warps_ &= ~threads.warps;
   }
 
   void after(const Op& op, const Op* next) override {
@@ -285,6 +286,7 @@ class CtaRaces final : public CtaObserver {
     const bool is_narrowed =
         is_checked && step.effects().compares && footprint.bytes <= 4 && checker_.has_small_accesses;
     if (is_shared && is_checked) {
+      if (footprint.intent == Intent::read && !footprint.until) loading_warps_ |= footprint.threads->warps;
       const bool is_clear = footprint.end <= stamped_first_ || footprint.first >= stamped_end_;
       const bool is_plain = !synchronises && !is_narrowed && !footprint.is_lone && !counted.threads->empty();
       if (defers_ && is_clear && is_plain && defer(counted, stamp)) return;
@@ -372,6 +374,7 @@ class CtaRaces final : public CtaObserver {
   Backlog backlog_;
   std::vector<Stamp> deferred_;  // Of its entries.
   bool defers_ = false;
+  std::uint32_t loading_warps_ = 0;  // Those that have loaded shared memory since their last wgmma.
   // The op after each warp's last access in a `simd` loop.
   std::array<std::uint32_t, engine::max_warps> next_in_trip_{};
   // The part of shared memory that has got stamps since the last barrier.

@@ -172,8 +172,7 @@ class BoxCopy {
                         {isa::Space::shared, address, rows.count() * row_bytes, box_alignment,
                          form_.loads ? Intent::write : Intent::read});
     const bool permutes_rows = map_.swizzle != 0 && row_bytes == map_.swizzle_span() &&
-                               map_.swizzled_bytes() == chunk_bytes && !map_.is_padded() && !map_.rounds() &&
-                               !map_.flushes();
+                               map_.swizzled_bytes() == chunk_bytes && !map_.is_padded() && !map_.flushes();
     for (std::uint32_t offset = 0; offset < box_.request.bytes; offset += row_bytes) {
       const TensorMap::Row row = rows.next();
       const Bytes in_tensor = row.inside == 0
@@ -204,6 +203,7 @@ class BoxCopy {
     for (std::uint32_t at = 0; at < from.request.bytes; at += chunk_bytes)
       std::memcpy(target + (at ^ change), from.host + at, chunk_bytes);
     if (!is_direct) transfer_.move(to, from, target);
+    round(to);
     transfer_.cta.pace.progressed = true;
     return true;
   }
@@ -248,6 +248,10 @@ class BoxCopy {
       refuse("elements that flush to zero, for a subnormal one,");
     }
     transfer_.move(to, from);
+    round(to);
+  }
+
+  void round(const Bytes& to) const {
     if (form_.loads && map_.rounds())
       std::ranges::transform(words_of(to), words_of(to).begin(), semantics::round_to_tf32);
   }
