@@ -72,8 +72,6 @@ class CtaTallies final : public CtaObserver {
     });
   }
 
-  bool can_spare_lanes(std::uint32_t /*warp*/) override { return !counts_memory_; }
-
   void touch(const Footprint& footprint) override {
     if (!counts_memory_ || !footprint.op->step->is_access()) return;
     Tally& tally = tallies_[cta.launch->code.index_of(footprint.op)];

@@ -1,5 +1,9 @@
 // Accesses that are ordered, but reach memory by different ways.
+#include <array>
+#include <random>
+
 #include "checkers/bench.hpp"
+#include "seeds.hpp"
 
 namespace ptxemu::test {
 namespace {
@@ -87,6 +91,12 @@ TEST(Proxies, AStoreThatAWholeWarpIssuesIsEachLanesOwn) {
         FILL_TILE "setp.eq.u32 %p, %t, 7; @%p " END_GROUP ALL_STORE END_GROUP "@!%p " END_GROUP
                   "cp.async.bulk.wait_group.read {}; bar.sync 0; st.shared.u32 [%own], 0;",
         "1", "0", "thread (7,0,0)"},
+       // Half of the lanes wait before a barrier, and the others after it.
+       {1, 32,
+        FILL_TILE ALL_STORE END_GROUP
+        "setp.lt.u32 %p, %t, 16; @%p cp.async.bulk.wait_group.read 0; bar.sync 0;"
+        "@!%p cp.async.bulk.wait_group.read {}; bar.warp.sync -1; st.shared.u32 [%own], 0;",
+        "1", "0", "thread (16,0,0)"},
        // The wait is for the earlier of two.
        {1, 32,
         FILL_TILE ALL_STORE END_GROUP ALL_STORE END_GROUP
@@ -97,6 +107,42 @@ TEST(Proxies, AStoreThatAWholeWarpIssuesIsEachLanesOwn) {
         "asynchronous write after write"},
        {1, 32, "st.shared.u32 [%own], %t; bar.sync 0; {} fence.proxy.async;" ALL_STORE,
         "setp.ne.u32 %p, %t, 20; @%p", "", "missing: a proxy fence"}});
+}
+
+// Where two halves of a warp issue the store in turn, each lane's is checked by itself.
+TEST(Proxies, AWholeWarpsStoreRacesJustWhereThoseOfItsHalvesDo) {
+  constexpr std::array guards{"", "", "", "", "@%p ", "@!%p "};
+  constexpr std::array steps{
+      "cp.async.bulk.commit_group;", "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;",
+      "cp.async.bulk.wait_group.read 0;", "cp.async.bulk.wait_group 1;", "fence.proxy.async;"};
+  constexpr std::array meetings{"", "bar.warp.sync -1;", "bar.sync 0;"};
+  constexpr std::array writes{"st.shared.u32 [%own], {};", "@%p st.u32 [%at], {};", ""};
+  std::array<int, 2> verdicts{};
+  for (const std::uint32_t seed : seeds(400)) {
+    std::mt19937 random(seed);
+    const auto pick = [&](const auto& choices) { return choices[random() % choices.size()]; };
+    std::string body =
+        fmt::format(FILL_TILE "mad.wide.u32 %at, %t, 4, %u; setp.lt.u32 %p, %t, {};\n", 1 + random() % 31);
+    for (int round = 0; round < 2; ++round) {
+      body += "{0}";
+      for (int count = 0; count < 6; ++count) {
+        body += pick(guards);
+        body += pick(steps);
+        body += pick(meetings);
+      }
+      body += fmt::format(fmt::runtime(pick(writes)), 1000 + round);
+      body += round == 0 ? "fence.proxy.async;" : "";
+      body += pick(meetings);
+    }
+    const auto is_clean = [&](const char* store) {
+      return Bench().run(fmt::format(fmt::runtime(body), store), {.block = 32}).clean();
+    };
+    // The lanes of the plain write to `u` go last, or their store would take its place.
+    const bool expected = is_clean("@!%p " ALL_STORE "@%p " ALL_STORE);
+    EXPECT_EQ(is_clean(ALL_STORE), expected) << body;
+    ++verdicts[expected ? 1 : 0];
+  }
+  EXPECT_THAT(verdicts, testing::Each(testing::Gt(0)));
 }
 
 #define ZERO_TILE DESCRIBE_TILE "@%low st.shared.u32 [%own], 0; fence.proxy.async; bar.sync 0;\n"

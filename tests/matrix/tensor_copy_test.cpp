@@ -158,12 +158,14 @@ TEST(TensorCopies, FillWithANaNIfTheMapSaysSo) {
 }
 
 TEST(TensorCopies, RoundToTf32AsTheyLoad) {
-  const Box box{{.type = Type::tf32, .sizes = {4}, .box = {4}}, {0}};
-  CopyRig rig;
-  rig.tensor = {0x3f80'1001, 0x3f80'1000, 0x3f80'3000, 0x7f80'0000};
-  EXPECT_EQ(problems_text(rig.run(box, load_of(box))), "");
-  rig.tile.resize(4);
-  EXPECT_EQ(rig.tile, (Cells{0x3f80'2000, 0x3f80'0000, 0x3f80'4000, 0x7f80'0000}));
+  for (const Swizzle swizzle : {Swizzle::none, Swizzle::bytes32}) {
+    const Box box{{.type = Type::tf32, .sizes = {8}, .box = {8}, .swizzle = swizzle}, {0}};
+    CopyRig rig;
+    rig.tensor = {0x3f80'1001, 0x3f80'1000, 0x3f80'3000, 0x7f80'0000, 0, 0, 0, 0xbf80'1001};
+    EXPECT_EQ(problems_text(rig.run(box, load_of(box))), "");
+    rig.tile.resize(8);
+    EXPECT_EQ(rig.tile, (Cells{0x3f80'2000, 0x3f80'0000, 0x3f80'4000, 0x7f80'0000, 0, 0, 0, 0xbf80'2000}));
+  }
 }
 
 TEST(TensorCopies, ByAMapThatFlushesAreRefusedOnlyForASubnormal) {

@@ -202,7 +202,8 @@ void Judge::report(Race race) {
   const std::uint32_t warp = later.thread / warp_size,
                       uncounted = ~raced_.lanes[warp] & 1U << later.thread % warp_size;
   const auto describe = [&] {
-    if (earlier.is_joint()) race.earlier.thread += order_.first_lane_under_way(earlier, later.thread);
+    if (earlier.is_joint())
+      race.earlier.thread += order_.first_lane_under_way(earlier, later.thread) % warp_size;
     race.lacks_only_acquire = order_.lacks_only_acquire(earlier, later.thread);
     return describe_race(cta_, race);
   };

@@ -122,13 +122,15 @@ bool Order::has_acquired_map(const Stamp& write, std::uint32_t thread, std::uint
                      });
 }
 
-std::uint32_t Order::first_lane_under_way(const Stamp& access, std::uint32_t thread) const {
-  Knowledge known = common_.known;
-  if (has_own(thread)) known.join(own_[thread].known);
-  for (std::uint32_t lane = 0; lane < warp_size; ++lane) {
-    if (known.time_of(agent(access.cta, first_queue_agent + access.queue + lane)) <= access.time) return lane;
-  }
-  return 0;
+std::uint32_t Order::first_lane_under_way(const Stamp& access, std::uint32_t thread, Sense sense) const {
+  const auto is_over = [&](const Clocks& clocks, std::uint32_t lane) {
+    return clocks.known.time_of(agent(access.cta, first_queue_agent + access.queue + lane), sense) >
+           access.time;
+  };
+  std::uint32_t lane = 0;
+  while (lane < warp_size && (is_over(common_, lane) || (has_own(thread) && is_over(own_[thread], lane))))
+    ++lane;
+  return lane;
 }
 
 bool Order::lacks_only_acquire(const Stamp& access, std::uint32_t thread) const {

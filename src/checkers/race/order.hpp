@@ -105,8 +105,9 @@ class Order {
     return launch_.has_relaxed_barriers && access.manner.writes() &&
            !precedes(access, thread, Sense::released);
   }
-  // Of a joint access that does not precede what the thread does.
-  std::uint32_t first_lane_under_way(const Stamp& access, std::uint32_t thread) const;
+  // Of a joint access, as far as the thread knows; 32 if there is none.
+  std::uint32_t first_lane_under_way(const Stamp& access, std::uint32_t thread,
+                                     Sense sense = Sense::ordered) const;
   // Whether a fence of that thread would make it so.
   bool lacks_only_acquire(const Stamp& access, std::uint32_t thread) const;
   // In fine order, whether the load or strong access is over, so that the thread can overwrite it with no
@@ -120,11 +121,12 @@ class Order {
   // All that any of its threads knows.
   Knowledge known_to_any() const;
   static bool holds(const Knowledge& knowledge, const Stamp& access, Sense sense = Sense::ordered);
-  // These three are for a plain access that precedes what the thread does.
   bool knows(const Stamp& access, std::uint32_t thread, Sense sense) const {
     return (has_own(thread) && holds(own_[thread].known, access, sense)) ||
-           (!common_.known.empty() && holds(common_.known, access, sense));
+           (!common_.known.empty() && holds(common_.known, access, sense)) ||
+           (access.is_joint() && first_lane_under_way(access, thread, sense) == engine::warp_size);
   }
+  // These two are for a plain access that precedes what the thread does.
   bool is_settled(const Stamp& access, std::uint32_t thread) const;
   bool has_acquired_map(const Stamp& write, std::uint32_t thread, std::uint64_t address) const;
   // The time before which all of the CTA's accesses are known to all as `fenced_shared`.
