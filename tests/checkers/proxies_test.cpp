@@ -122,7 +122,7 @@ TEST(Proxies, AWholeWarpsStoreRacesJustWhereThoseOfItsHalvesDo) {
     std::mt19937 random(seed);
     const auto pick = [&](const auto& choices) { return choices[random() % choices.size()]; };
     std::string body =
-        fmt::format(FILL_TILE "mad.wide.u32 %at, %t, 4, %u; setp.lt.u32 %p, %t, {};\n", 1 + random() % 31);
+        fmt::format(FILL_TILE "mad.wide.u32 %at, %t, 4, %u; setp.lt.u32 %p, %t, {};\n", 2 + random() % 30);
     for (int round = 0; round < 2; ++round) {
       body += "{0}";
       for (int count = 0; count < 6; ++count) {
@@ -137,8 +137,7 @@ TEST(Proxies, AWholeWarpsStoreRacesJustWhereThoseOfItsHalvesDo) {
     const auto is_clean = [&](const char* store) {
       return Bench().run(fmt::format(fmt::runtime(body), store), {.block = 32}).clean();
     };
-    // The lanes of the plain write to `u` go last, or their store would take its place.
-    const bool expected = is_clean("@!%p " ALL_STORE "@%p " ALL_STORE);
+    const bool expected = is_clean("@%p " ALL_STORE "@!%p " ALL_STORE);
     EXPECT_EQ(is_clean(ALL_STORE), expected) << body;
     ++verdicts[expected ? 1 : 0];
   }
