@@ -84,6 +84,8 @@ class Descriptor {
     if (goes_on_at_leading_ && (origin ^ start_) >= span_) origin = leading_ + (origin & (span_ - 1));
     return place(origin + line / 8 * stride_ + line % 8 * span_);
   }
+  // How much further on each such chunk lies 8 lines later; 0 if the swizzle does not repeat there.
+  constexpr u32 band_bytes() const { return stride_ % (8 * span_) == 0 ? stride_ : 0; }
   // In a transposed tile, a chunk holds the elements at `k` of neighbouring lines. This is the one of that
   // number.
   constexpr u32 chunk_across_lines(u32 number, u32 k) const {

@@ -61,9 +61,14 @@ void TensorOperands::fetch_tile(RawLines& lines, const Cta& owner, std::uint64_t
                   : fetch_transposed<1>)(lines, tile, first, count, place);
     return tile.tell();
   }
-  for (unsigned line = 0; line < count; line += lines_per_register) {
-    for (unsigned step = 0; step < stored_steps(lines); ++step) {
-      for_each_bit(tile.read_band(first + line, 2 * pass_ + step, lines.at(place + line, step)),
+  const std::uint32_t band_bytes = tile.descriptor.band_bytes();
+  for (unsigned step = 0; step < stored_steps(lines); ++step) {
+    SharedTile::Band addresses{};
+    for (unsigned line = 0; line < count; line += lines_per_register) {
+      for (std::uint32_t& address : addresses) address += band_bytes;
+      for (unsigned index = 0; (line == 0 || band_bytes == 0) && index < addresses.size(); ++index)
+        addresses[index] = tile.descriptor.chunk_of_line(first + line + index, 2 * pass_ + step);
+      for_each_bit(tile.read(addresses, lines.at(place + line, step)),
                    [&](std::uint32_t index) { lines.gaps.set(place + line + index); });
     }
   }

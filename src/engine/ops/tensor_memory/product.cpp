@@ -162,7 +162,7 @@ class TensorPass {
   void take_b(Cta& owner, unsigned quadrant, const TensorProduct::Part& part) {
     Plane* const planes = all_of_b_ + std::size_t{part.first_column} / lines_per_register * depth_;
     bool is_new = std::exchange(b_.planes, planes) != planes;
-    column_gaps_ = raw_b_.gaps >> part.first_column;
+    if (owner.watch) column_gaps_ = raw_b_.gaps >> part.first_column;
     if (product_.is_scaled()) {
       is_new |= operands_.fetch_scales(b_scales_, column_gaps_, owner,
                                        cell_of(sources_.b_scales, quadrant * quadrant_lanes), product_.b, 0,
@@ -173,7 +173,7 @@ class TensorPass {
 
   void take_a(Cta& owner, unsigned lane, unsigned row) {
     if (sources_.a_is_in_tensor_memory) operands_.fetch_rows(raw_a_, owner, cell_of(1, lane), row);
-    row_gaps_ = raw_a_.gaps >> row;
+    if (owner.watch) row_gaps_ = raw_a_.gaps >> row;
     Plane* const stored = product_.is_sparse ? stored_a_ : a_.planes;
     constexpr unsigned registers = bands_of_a_strip * steps_of_a;
     widen(stored, raw_a_.planes + std::size_t{row} / strip_lanes * registers, registers, product_.a.type);

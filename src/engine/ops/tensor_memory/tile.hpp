@@ -28,21 +28,20 @@ class SharedTile {
     std::memcpy(to, region_.host + offset, semantics::matrix::chunk_bytes);
     return 0;
   }
-  // The same for the chunks that 8 lines from `first` on have at `step`. It gives a bit for each line.
-  std::uint32_t read_band(std::uint32_t first, std::uint32_t step, std::byte* to) {
+  // The same for those of 8 lines. It gives a bit for each line.
+  using Band = std::array<std::uint32_t, semantics::matrix::lines_per_register>;
+  std::uint32_t read(const Band& addresses, std::byte* to) {
     using semantics::matrix::chunk_bytes;
-    std::array<std::uint32_t, semantics::matrix::lines_per_register> addresses;
-    for (std::uint32_t line = 0; line < addresses.size(); ++line)
-      addresses[line] = descriptor.chunk_of_line(first + line, step) % ChunkSet::reach;
     // In locals, since the compiler must assume that each copy changes the members.
     const std::uint64_t shift = base_ - region_.address, starts = plain_starts_;
     const std::byte* const host = region_.host;
     std::uint32_t gaps = 0;
 #pragma GCC unroll 8
     for (std::size_t line = 0; line < addresses.size(); ++line) {
-      if (const std::uint64_t offset = shift + addresses[line]; offset < starts) {
+      const std::uint32_t address = addresses[line] % ChunkSet::reach;
+      if (const std::uint64_t offset = shift + address; offset < starts) [[likely]] {
         std::memcpy(to + line * chunk_bytes, host + offset, chunk_bytes);
-      } else if (read_with_care(addresses[line], to + line * chunk_bytes) != 0) {
+      } else if (read_with_care(address, to + line * chunk_bytes) != 0) {
         gaps |= 1U << line;
       }
     }
